@@ -28,6 +28,8 @@
 #define SILENCE_NS 70000000
 /* A copy or set is not timed. */
 #define COPY_COST_NS 20000
+/* The longest kernel that may run in the gaps of a request. */
+#define BRIEF_NS 300000
 
 static CUresult map_for_gpu(struct gate *gate, CUdeviceptr *address)
 {
@@ -101,7 +103,13 @@ static bool meets_new_closing(struct gate *gate, struct lane *lane)
 	if (closings == load_relaxed(&lane->closings_seen))
 		return false;
 	store_relaxed(&lane->closings_seen, closings);
-	return load_relaxed(&gate->file.page->urgent_busy);
+	return load_relaxed(&gate->file.page->urgent_busy[GATE_MAIN]);
+}
+
+static enum gate_door door_for(struct cost *cost)
+{
+	return cost && cost_least_ns(cost) && cost_usual_ns(cost) <= BRIEF_NS ? GATE_BRIEF
+	                                                                      : GATE_MAIN;
 }
 
 static void queue_wait(CUstream stream, CUdeviceptr address)
@@ -132,7 +140,7 @@ void background_admit(struct gate *gate, struct lane_op *op, const struct launch
 	unsigned queued = load_relaxed(&lane->ns_since_wait) + expected;
 
 	if (meets_new_closing(gate, lane) || queued >= GATE_SPACING_NS) {
-		queue_wait(op->stream, address);
+		queue_wait(op->stream, address + door_for(cost) * sizeof(atomic_uint));
 		queued = expected;
 	}
 	store_relaxed(&lane->ns_since_wait, queued);
@@ -195,20 +203,26 @@ static unsigned find_silent(struct watch *watch, struct gate_page *page, unsigne
 	return silent;
 }
 
-/* Returns the tenants that keep the gate closed. A silent one is heeded again when it stirs. */
-static unsigned heed_running(struct watch *watch, struct gate_page *page, atomic_uint *word)
+static void heed(atomic_uint *word, atomic_uint *busy, unsigned silent)
 {
-	unsigned busy = page->urgent_busy;
-	unsigned silent = find_silent(watch, page, busy);
-	unsigned missing = busy & ~silent & ~*word;
+	unsigned missing = *busy & ~silent & ~*word;
 
 	if (silent)
 		*word &= ~silent;
 	if (missing) {
 		*word |= missing;
-		*word &= ~(missing & ~page->urgent_busy);
+		*word &= ~(missing & ~*busy);
 	}
-	return *word & ~GATE_FORCED;
+}
+
+/* Returns the tenants that keep the gate closed. A silent one is heeded again when it stirs. */
+static unsigned heed_running(struct watch *watch, struct gate_page *page, int slot)
+{
+	unsigned silent = find_silent(watch, page, page->urgent_busy[GATE_MAIN]);
+
+	for (int door = 0; door < GATE_DOORS; door++)
+		heed(&page->words[slot][door], &page->urgent_busy[door], silent);
+	return page->words[slot][GATE_MAIN] & ~GATE_FORCED;
 }
 
 /* An opening must last until the GPU has come round to this process. */
@@ -254,7 +268,7 @@ static void take_census(struct gate *gate, struct watch *watch)
 void *background_keep(void *argument)
 {
 	struct gate *gate = argument;
-	atomic_uint *word = &gate->file.page->words[gate->background.slot];
+	int slot = gate->background.slot;
 	struct watch watch = {.now = helper_now()};
 
 	for (;;) {
@@ -262,18 +276,17 @@ void *background_keep(void *argument)
 
 		watch.now = helper_now();
 
-		unsigned busy = heed_running(&watch, gate->file.page, word);
+		unsigned busy = heed_running(&watch, gate->file.page, slot);
 
 		if (atomic_exchange(&gate->background.has_waited, false))
 			watch.waited_at = watch.now;
-		if (must_force(gate, &watch, busy)) {
-			*word |= GATE_FORCED;
-		} else {
-			if (*word & GATE_FORCED)
-				*word &= ~GATE_FORCED;
-			if (busy)
-				gate->background.closed_ns += watch.now - before;
-			if (busy && watch.now - watch.waited_at < 1000000000)
+
+		bool is_forced = must_force(gate, &watch, busy);
+
+		page_set_forced(gate->file.page, slot, is_forced);
+		if (busy && !is_forced) {
+			gate->background.closed_ns += watch.now - before;
+			if (watch.now - watch.waited_at < 1000000000)
 				gate->background.held_ns += watch.now - before;
 		}
 		take_census(gate, &watch);

@@ -1,10 +1,10 @@
 /* Joins and leaves the gate, and sends each call to the side that this process is on. */
+#include "policy/text.h"
 #include "shim/device.h"
 #include "shim/gate/state.h"
 #include "shim/helper.h"
 #include "shim/lanes/capture.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -13,9 +13,7 @@ atomic_bool gate_exiting;
 
 static bool fail(struct policy_error *error, const char *message)
 {
-	snprintf(error->message, sizeof(error->message), "CUSHION_PRIORITY cannot be applied: %s",
-	         message);
-	return false;
+	return policy_fail(error, "CUSHION_PRIORITY cannot be applied: %s", message);
 }
 
 /* Registered after the driver's own handlers, so it runs before them. */
@@ -28,7 +26,7 @@ static void release_all(void)
 		if (gate && gate->urgent.slot >= 0)
 			urgent_stand_down(gate);
 		if (gate && gate->background.slot >= 0)
-			gate->file.page->words[gate->background.slot] |= GATE_FORCED;
+			page_set_forced(gate->file.page, gate->background.slot, true);
 	}
 }
 
@@ -141,7 +139,7 @@ void gate_before(struct lane_op *op, const struct launch *launch)
 	if (capture_is_on(op->stream))
 		return;
 	if (lane->now->priority == POLICY_PRIORITY_URGENT)
-		urgent_admit(gate, lane);
+		urgent_admit(gate, lane, launch != NULL);
 	else
 		background_admit(gate, op, launch);
 }

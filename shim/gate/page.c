@@ -46,7 +46,7 @@ bool page_open(struct gate_file *file, const char *uuid, struct policy_error *er
 	if (folder < 0)
 		return policy_fail(error, "CUSHION_PRIORITY cannot be applied: %s", reason.message);
 	/* The number is the version of the layout. */
-	snprintf(name, sizeof(name), "%s.gate-1", uuid);
+	snprintf(name, sizeof(name), "%s.gate-2", uuid);
 	if (!map_page(file, folder, name))
 		policy_fail(
 			error,
@@ -92,10 +92,12 @@ int page_claim_background(struct gate_file *file)
 	while (extent <= (unsigned)slot &&
 	       !atomic_compare_exchange_weak(&page->background_extent, &extent, slot + 1))
 		continue;
-	do {
-		busy = page->urgent_busy;
-		page->words[slot] = busy;
-	} while (page->urgent_busy != busy);
+	for (int door = 0; door < GATE_DOORS; door++) {
+		do {
+			busy = page->urgent_busy[door];
+			page->words[slot][door] = busy;
+		} while (page->urgent_busy[door] != busy);
+	}
 	return slot;
 }
 
@@ -122,14 +124,30 @@ static void set_bit(atomic_uint *word, int slot, bool is_set)
 }
 
 /* `urgent_busy` goes first, so a newcomer either copies the change or is within the extent. */
-void page_set_busy(struct gate_page *page, int slot, bool busy)
+void page_set_door(struct gate_page *page, enum gate_door door, int slot, bool busy)
 {
-	set_bit(&page->urgent_busy, slot, busy);
+	set_bit(&page->urgent_busy[door], slot, busy);
 
 	unsigned extent = page->background_extent;
 
 	for (unsigned i = 0; i < MIN(extent, GATE_BACKGROUND_MAX); i++)
-		set_bit(&page->words[i], slot, busy);
+		set_bit(&page->words[i][door], slot, busy);
+}
+
+void page_set_busy(struct gate_page *page, int slot, bool busy)
+{
+	for (int door = 0; door < GATE_DOORS; door++)
+		page_set_door(page, door, slot, busy);
+}
+
+void page_set_forced(struct gate_page *page, int slot, bool forced)
+{
+	for (int door = 0; door < GATE_DOORS; door++) {
+		if (forced)
+			page->words[slot][door] |= GATE_FORCED;
+		else
+			page->words[slot][door] &= ~GATE_FORCED;
+	}
 }
 
 void page_set_present(struct gate_page *page, int slot, bool present)

@@ -19,10 +19,17 @@
 #define GATE_FORCED 0xc0000000U
 #define GATE_OPEN_FROM 0x80000001U
 
+/* Each gate has two doors. The one for brief kernels is closed only while the main one is. */
+enum gate_door {
+	GATE_MAIN,
+	GATE_BRIEF,
+	GATE_DOORS,
+};
+
 struct gate_page {
 	/* One bit per urgent slot. */
 	atomic_uint urgent_present;
-	atomic_uint urgent_busy;
+	atomic_uint urgent_busy[GATE_DOORS];
 	/* No background slot at or above this has ever been used. */
 	atomic_uint background_extent;
 	atomic_uint closings;
@@ -31,7 +38,7 @@ struct gate_page {
 	atomic_ullong opened_at;
 	/* Advances while its tenant is busy and able to run. */
 	atomic_uint heartbeats[GATE_URGENT_MAX];
-	_Alignas(64) atomic_uint words[GATE_BACKGROUND_MAX];
+	_Alignas(64) atomic_uint words[GATE_BACKGROUND_MAX][GATE_DOORS];
 };
 
 struct gate_file {
@@ -48,8 +55,12 @@ int page_claim_background(struct gate_file *file);
 
 unsigned page_count_other_background(const struct gate_file *file);
 
-/* Closes or opens every background gate for the urgent tenant in `slot`. */
+/* Closes or opens one door, or both, of every background tenant for the urgent one in `slot`. */
+void page_set_door(struct gate_page *page, enum gate_door door, int slot, bool busy);
 void page_set_busy(struct gate_page *page, int slot, bool busy);
+
+/* For the background tenant in `slot`: opens both its doors whoever is busy, or stops that. */
+void page_set_forced(struct gate_page *page, int slot, bool forced);
 
 /* Only a tenant that is present is reaped, so it must be present for as long as it is busy. */
 void page_set_present(struct gate_page *page, int slot, bool present);

@@ -13,11 +13,15 @@ struct gate {
 		atomic_int slot;
 		/* Work was queued or waited for since the keeper last looked. */
 		atomic_bool stirred;
+		/* When a launch last asked whether its lane had drained. */
+		atomic_ullong looked_at;
 		/* Guards the rest. It is taken inside a lane, so under it lanes are only tried. */
 		pthread_mutex_t lock;
 		pthread_cond_t wake;
 		struct lane *busy_lanes;
 		bool closed;
+		/* It is closed, but the door for brief kernels is open. */
+		atomic_bool lends;
 		bool keeper_sleeps;
 		uint64_t idle_since;
 		uint64_t opened_at;
@@ -28,7 +32,7 @@ struct gate {
 	struct gate_background {
 		/* -1 until the process has been background here. */
 		int slot;
-		/* Its word as the GPU sees it; 0 while the page is not registered. */
+		/* Its first word as the GPU sees it; 0 while the page is not registered. */
 		_Atomic(CUdeviceptr) address;
 		/* It is not an MPS client. */
 		atomic_bool takes_turns;
@@ -52,7 +56,7 @@ struct gate {
 extern atomic_bool gate_exiting;
 
 void *urgent_keep(void *gate);
-void urgent_admit(struct gate *gate, struct lane *lane);
+void urgent_admit(struct gate *gate, struct lane *lane, bool is_kernel);
 void urgent_check(struct gate *gate);
 void urgent_forget_lane(struct gate *gate, struct lane *lane);
 /* Opens the gate whatever is queued, and ends the process's presence as an urgent tenant. */

@@ -6,6 +6,10 @@
  *
  * A program that waits in the middle of a request, for each token say, would let a background
  * kernel in every time. So the gate lingers if more work has lately come right after a wait.
+ *
+ * A request that is bound by the host leaves the GPU idle between its kernels. So a launch that
+ * finds all earlier work done lends the GPU, by opening the door for brief kernels, until one finds
+ * work waiting or launches pause.
  */
 #include "shim/device.h"
 #include "shim/gate/state.h"
@@ -19,6 +23,7 @@
 
 #define LINGER_NS 400000
 #define TICK_US 150
+#define LOOK_EVERY_NS 30000
 /* Waking the keeper would delay a request, so it sleeps only after this long without one. */
 #define KEEPER_AWAKE_NS 1000000000
 /* The GPU reads a gate every few microseconds, but only while its tenant has the GPU. */
@@ -30,7 +35,15 @@ static void open_gate(struct gate *gate)
 		return;
 	gate->file.page->opened_at = gate->urgent.opened_at = helper_now();
 	page_set_busy(gate->file.page, gate->urgent.slot, false);
-	gate->urgent.closed = false;
+	gate->urgent.closed = gate->urgent.lends = false;
+}
+
+static void lend(struct gate *gate, bool lends)
+{
+	if (!gate->urgent.closed || gate->urgent.lends == lends)
+		return;
+	page_set_door(gate->file.page, GATE_BRIEF, gate->urgent.slot, !lends);
+	gate->urgent.lends = lends;
 }
 
 static void close_gate(struct gate *gate, uint64_t now)
@@ -38,7 +51,7 @@ static void close_gate(struct gate *gate, uint64_t now)
 	struct gate_page *page = gate->file.page;
 	uint64_t opened_at = page->opened_at;
 
-	if (!page->urgent_busy && now >= opened_at + LONG_OPENING_NS)
+	if (!page->urgent_busy[GATE_MAIN] && now >= opened_at + LONG_OPENING_NS)
 		page->open_ns += now - opened_at;
 	page_set_busy(page, gate->urgent.slot, true);
 	page->closings++;
@@ -65,15 +78,9 @@ static SLOW_PATH void add_busy_lane(struct gate *gate, struct lane *lane)
 	}
 	if (!urgent->closed && urgent->busy_lanes)
 		close_gate(gate, now);
+	lend(gate, false);
 	pthread_mutex_unlock(&urgent->lock);
-}
-
-void urgent_admit(struct gate *gate, struct lane *lane)
-{
-	if (!load_relaxed(&gate->urgent.stirred))
-		store_relaxed(&gate->urgent.stirred, true);
-	if (!lane->is_busy && gate->file.page->background_extent)
-		add_busy_lane(gate, lane);
+	store_relaxed(&urgent->looked_at, now);
 }
 
 static void remove_lane(struct gate_urgent *urgent, struct lane *lane)
@@ -82,24 +89,69 @@ static void remove_lane(struct gate_urgent *urgent, struct lane *lane)
 	lane->is_busy = false;
 }
 
-/* A lane that a thread is using counts as busy. One that has faulted will never finish. */
-static bool drop_idle_lanes(struct gate_urgent *urgent)
+/* A lane that has faulted will never finish. */
+static bool has_drained(const struct lane *lane)
 {
 	struct driver_scope scope = driver_enter(NULL);
+	bool is_idle = !lane->now || capture_is_on(lane->stream) ||
+	               driver.cuStreamQuery(lane->stream) != CUDA_ERROR_NOT_READY;
 
-	while (urgent->busy_lanes && hold_try_lock(urgent->busy_lanes)) {
-		struct lane *lane = urgent->busy_lanes;
-		bool is_idle = !lane->now || capture_is_on(lane->stream) ||
-		               driver.cuStreamQuery(lane->stream) != CUDA_ERROR_NOT_READY;
+	driver_leave(scope);
+	return is_idle;
+}
+
+/* Returns whether no lane but `own` is left. One that a thread is using counts as busy. */
+static bool drop_idle_lanes(struct gate_urgent *urgent, const struct lane *own)
+{
+	struct lane *lane;
+	struct lane *next;
+
+	LL_FOREACH_SAFE2(urgent->busy_lanes, lane, next, next_busy)
+	{
+		if (lane == own)
+			continue;
+		if (!hold_try_lock(lane))
+			return false;
+
+		bool is_idle = has_drained(lane);
 
 		if (is_idle)
 			remove_lane(urgent, lane);
 		hold_unlock(lane);
 		if (!is_idle)
-			break;
+			return false;
 	}
-	driver_leave(scope);
-	return !urgent->busy_lanes;
+	return true;
+}
+
+/* A copy or a graph is mostly followed by a wait, so it takes the GPU back. */
+static void pace(struct gate *gate, struct lane *lane, bool is_kernel)
+{
+	struct gate_urgent *urgent = &gate->urgent;
+	uint64_t now = helper_now();
+
+	if (is_kernel ? now - load_relaxed(&urgent->looked_at) < LOOK_EVERY_NS : !urgent->lends)
+		return;
+	store_relaxed(&urgent->looked_at, now);
+
+	/* The query can block behind another thread's launch, so it comes before the lock. */
+	bool is_idle = is_kernel && has_drained(lane);
+
+	if (is_idle == urgent->lends)
+		return;
+	pthread_mutex_lock(&urgent->lock);
+	lend(gate, is_idle && drop_idle_lanes(urgent, lane));
+	pthread_mutex_unlock(&urgent->lock);
+}
+
+void urgent_admit(struct gate *gate, struct lane *lane, bool is_kernel)
+{
+	if (!load_relaxed(&gate->urgent.stirred))
+		store_relaxed(&gate->urgent.stirred, true);
+	if (lane->is_busy)
+		pace(gate, lane, is_kernel);
+	else if (gate->file.page->background_extent)
+		add_busy_lane(gate, lane);
 }
 
 void urgent_check(struct gate *gate)
@@ -107,11 +159,12 @@ void urgent_check(struct gate *gate)
 	struct gate_urgent *urgent = &gate->urgent;
 
 	pthread_mutex_lock(&urgent->lock);
-	if (urgent->busy_lanes && drop_idle_lanes(urgent)) {
+	if (urgent->busy_lanes && drop_idle_lanes(urgent, NULL)) {
 		urgent->idle_since = helper_now();
 		/* Random arrivals also come right after a wait, but seldom. */
 		if (urgent->returns < 256 / 3)
 			open_gate(gate);
+		lend(gate, true);
 	}
 	pthread_mutex_unlock(&urgent->lock);
 }
@@ -144,7 +197,9 @@ static void keep_once(struct gate *gate, uint64_t *stirred_at)
 	if (!urgent->closed)
 		return;
 	gate->file.page->heartbeats[urgent->slot]++;
-	if (now - (urgent->idle_since ?: *stirred_at) >= LINGER_NS && drop_idle_lanes(urgent))
+	if (urgent->busy_lanes && *stirred_at != now)
+		lend(gate, false);
+	if (now - (urgent->idle_since ?: *stirred_at) >= LINGER_NS && drop_idle_lanes(urgent, NULL))
 		open_gate(gate);
 }
 

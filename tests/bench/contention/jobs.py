@@ -109,6 +109,17 @@ def resnet_graph() -> Step:
     return request
 
 
+def resnet_eager() -> Step:
+    model, inputs = vision_model("resnet50").eval().half(), images(1, 224).half()
+
+    @torch.inference_mode()
+    def request() -> float:
+        return model(inputs)[0, 0].item()
+
+    request()
+    return request
+
+
 def decoding() -> Step:
     width, depth = 768, 4
     model = Transformer(width, depth).half()
@@ -161,6 +172,7 @@ def compiled_training() -> Step:
 
 JOBS: dict[str, Callable[[], Step]] = {
     "resnet_graph": resnet_graph,
+    "resnet_eager": resnet_eager,
     "decoding": decoding,
     "gemm": gemm,
     "resnet_training": lambda: vision_training("resnet50", batch=256, side=224),

@@ -29,6 +29,7 @@ class Arrangement(NamedTuple):
 WORKLOADS = {
     "gemm": Workload("resnet_graph", "gemm", 0.004),
     "training": Workload("resnet_graph", "resnet_training", 0.004),
+    "eager": Workload("resnet_eager", "gemm", 0.008),
     # These two are kept out of tuning.
     "decoding": Workload("decoding", "gemm", 0.008),
     "compiled": Workload("resnet_graph", "compiled_training", 0.004),
