@@ -24,9 +24,25 @@ static CUresult end_entry(struct lane_op *op, CUresult result)
 	return lane_end(op, result);
 }
 
+static void note_lead(const struct lane_op *op, bool leads)
+{
+	struct lane *lane = op->lane ?: lane_of(op->stream);
+
+	if (lane)
+		lane->leads_capture = leads;
+}
+
+void capture_forget_lane(struct lane *lane)
+{
+	captures_open -= atomic_exchange(&lane->leads_capture, false);
+}
+
 CUresult capture_confirm(struct lane_op *op, CUresult result)
 {
-	captures_open -= !!result;
+	if (result)
+		captures_open--;
+	else
+		note_lead(op, true);
 	return end_entry(op, result);
 }
 
@@ -40,6 +56,8 @@ CUresult capture_end(CUstream stream, CUgraph *graph)
 	CUresult result = driver.cuStreamEndCapture(op.stream, graph);
 	bool ended = was_on && !driver_is_capturing(op.stream);
 
+	if (ended)
+		note_lead(&op, false);
 	captures_open -= ended;
 	lane_end(&op, result);
 	/* Its parent may have let go of it meanwhile, without waiting for its earlier work. */

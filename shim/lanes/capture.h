@@ -17,5 +17,8 @@ CUresult capture_confirm(struct lane_op *op, CUresult result);
 
 CUresult capture_end(CUstream stream, CUgraph *graph);
 
+/* A capture also ends with the stream that began it. */
+void capture_forget_lane(struct lane *lane);
+
 /* cuStreamWaitEvent, which is also how a stream joins a capture. */
 CUresult capture_wait_event(CUstream stream, CUevent event, unsigned flags);

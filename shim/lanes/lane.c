@@ -10,6 +10,7 @@
 #include "shim/driver.h"
 #include "shim/gate/gate.h"
 #include "shim/lanes/backing.h"
+#include "shim/lanes/capture.h"
 #include "shim/lanes/hold.h"
 #include "shim/lanes/order.h"
 #include "shim/lanes/route.h"
@@ -114,6 +115,7 @@ static void empty(struct lane *lane)
 	lane->event = NULL;
 	lane->served = NULL;
 	lane->customised = false;
+	capture_forget_lane(lane);
 	hold_unlock(lane);
 }
 

@@ -69,6 +69,8 @@ struct lane {
 	pthread_mutex_t lock;
 	/* The program has set an attribute on it. */
 	bool customised;
+	/* A capture began on it, and counts in captures_open. */
+	atomic_bool leads_capture;
 	CUevent event;
 	struct backing *backings;
 	struct link *links;

@@ -133,16 +133,32 @@ TEST(spinner_is_named_wherever_the_host_waits, .env = WATCHED)
 	}
 }
 
-TEST(spinner_is_named_when_launches_block, .env = WATCHED "CUDA_LAUNCH_BLOCKING=1")
+static void stall_in_a_launch(void)
 {
-	gpu_open(0);
-
 	struct stall stall = stall_new();
 
 	stall_release_when_reported(&stall);
 	CHECK(kernel_launch(stall.spinner, NULL));
 	CHECK(cuCtxSynchronize());
 	expect_spinner_named();
+}
+
+TEST(spinner_is_named_when_launches_block, .env = WATCHED "CUDA_LAUNCH_BLOCKING=1")
+{
+	gpu_open(0);
+	stall_in_a_launch();
+}
+
+TEST(spinner_is_named_after_an_abandoned_capture, .env = WATCHED "CUDA_LAUNCH_BLOCKING=1",
+     .needs = NEEDS_SIMULATOR)
+{
+	gpu_open(0);
+
+	CUstream stream = gpu_stream(CU_STREAM_NON_BLOCKING);
+
+	capture_begin(stream);
+	CHECK(cuStreamDestroy(stream));
+	stall_in_a_launch();
 }
 
 /* Such a thread has no marker for each launch, and none at all after its last ones. */
