@@ -60,6 +60,7 @@ TEST(empty_folder_is_named)
 	assert_fails("cushion ps --run-dir other >table", 0,
 	             formatted("no tenants in %s", scratch_path("other")));
 	assert_fails("cushion ps --run-dir /dev/null/run", 1, "cannot use the folder");
+	assert_fails("cushion health --run-dir mistyped", 1, "mistyped: No such file");
 }
 
 TEST(damaged_records_are_survived_and_dead_ones_removed)

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const struct option options[] = {ROSTER_OPTIONS};
 
@@ -65,6 +66,14 @@ int health_main(int argc, char **argv)
 	if (optind + 1 < argc) {
 		complain("health takes at most one PID");
 		return EXIT_USAGE;
+	}
+
+	const char *named = flags.values[POLICY_KEY_RUN_DIR];
+
+	/* A probe with a mistyped folder would pass for ever. */
+	if (named && access(named, F_OK)) {
+		complain("cannot use the folder %s: %m", named);
+		return EXIT_FAILURE;
 	}
 
 	int folder = roster_open(&flags);
