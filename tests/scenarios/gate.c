@@ -117,6 +117,59 @@ TEST(the_first_background_tenant_waits_from_the_next_urgent_launch, .env = BACKG
 	expect_held(NULL);
 }
 
+static CUstream brief_stream;
+
+/* One endless request, with a gap after each kernel. */
+static void launch_slowly(struct rival *self)
+{
+	for (; !self->stop; self->rounds++) {
+		CHECK(kernel_launch(call_empty(), NULL));
+		for (uint64_t start = now_ns(); now_ns() - start < MICROSECONDS(50);)
+			continue;
+	}
+}
+
+static uint64_t time_brief_kernel(void)
+{
+	uint64_t start = now_ns();
+
+	CHECK(kernel_launch(call_spin_write(word, 1, MICROSECONDS(160)), brief_stream));
+	CHECK(cuStreamSynchronize(brief_stream));
+	return now_ns() - start;
+}
+
+static unsigned count_brief_kernels_during_a_long_one(CUstream stream)
+{
+	struct kernel_call lengthy = call_update(word + 4, 1, 1, MICROSECONDS(600));
+	unsigned count = 0;
+
+	CHECK(kernel_launch(lengthy, stream));
+	for (; cuStreamQuery(stream) == CUDA_ERROR_NOT_READY; count++)
+		time_brief_kernel();
+	return count;
+}
+
+TEST(only_brief_kernels_run_in_the_gaps_of_a_request,
+     .env = BACKGROUND " SIM_KEEPS_UP=1 SIM_HOST_TIME=0", .needs = NEEDS_MPS)
+{
+	struct rival *urgent = rival_start("urgent", NULL);
+
+	gpu_open(0);
+
+	CUstream long_stream = gpu_stream(CU_STREAM_NON_BLOCKING);
+
+	brief_stream = gpu_stream(CU_STREAM_NON_BLOCKING);
+	word = gpu_alloc(8);
+	rival_begin(urgent, launch_slowly);
+	AWAIT(urgent->rounds);
+	AWAIT(count_brief_kernels_during_a_long_one(long_stream) >= 20);
+	urgent->stop = true;
+	rival_finish(urgent);
+	rival_do(urgent, rival_get_busy);
+	expect_held_in(time_brief_kernel);
+	urgent->release = 1;
+}
+
 static long total_held_ms(void)
 {
 	char *second;

@@ -64,6 +64,7 @@ __attribute__((constructor)) static void load(void)
 		.failure = getenv("SIM_FAIL"),
 		.benchmark = setting("SIM_BENCHMARK", 0),
 		.host_time = setting("SIM_HOST_TIME", 1),
+		.keeps_up = setting("SIM_KEEPS_UP", 0),
 		.count_races = race_mode && !strcmp(race_mode, "count"),
 	};
 	if (settings.gpus > GPUS_MAX)

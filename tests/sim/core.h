@@ -45,6 +45,7 @@ extern struct settings {
 	bool count_races;
 	bool benchmark;
 	bool host_time;
+	bool keeps_up;
 	/* In bytes; 0 unless processes share a small GPU. */
 	size_t common_memory;
 } settings;

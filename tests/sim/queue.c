@@ -157,7 +157,7 @@ bool queue_poll(const struct clock *work)
 	bool fresh = false;
 
 	for (struct job *job = pending; job; job = job->next) {
-		if (!job->queried && clock_covers(work, job->clock))
+		if (!settings.keeps_up && !job->queried && clock_covers(work, job->clock))
 			fresh = job->queried = true;
 	}
 	while (!clock_covers(finished, work))
