@@ -14,8 +14,9 @@ import time
 from common import BUILD, HERE, Skip, mps_daemon, numbers_from, other_preloads, show, under_cushion
 
 # Processes differ by their memory layout, so a side is the mean of several.
-PROCESSES_PER_SIDE = 3
+PROCESSES_PER_SIDE = 4
 RESNET_SECONDS = float(os.environ.get("BENCH_RESNET_SECONDS", "8"))
+RESNET_WAYS = {"resnet": "eager", "resnet_graph": "replays of its graph"}
 GEMM_OPERATIONS = 2 * 8192**3
 
 
@@ -107,8 +108,17 @@ def slowdown(side, baseline):
     return (statistics.mean(side) - statistics.mean(baseline)) * scale, math.sqrt(variance) * scale
 
 
+def compare_sides(label, sides, workers):
+    times = relative_times(workers)
+    milliseconds = 1000 * statistics.median(workers[0].turns)
+    show(f"{label}, no shim", f"{milliseconds:.2f} ms, {len(workers[0].turns)} turns each")
+    for index, (name, prefix) in enumerate(sides[1:], 1):
+        percent, error = slowdown(times[index :: len(sides)], times[:: len(sides)])
+        show(f"  {name}", f"{percent:+.2f}% +- {error:.2f}", "1%" if prefix else "", percent <= 1)
+
+
 def resnet():
-    """ResNet-50 at batch 1, eager, against no shim (mean and standard error over processes)"""
+    """ResNet-50 at batch 1, against no shim (mean and standard error over processes)"""
     require_gpu("torch", "torchvision")
     sides = [
         ("no shim", []),
@@ -118,15 +128,10 @@ def resnet():
         ("in a partition of 90%", under_cushion(sms="90%")),
         *other_preloads(),
     ]
-    workers = take_turns(
-        [prefix for _, prefix in sides] * PROCESSES_PER_SIDE, "resnet", RESNET_SECONDS
-    )
-    times = relative_times(workers)
-    milliseconds = 1000 * statistics.median(workers[0].turns)
-    show("no shim", f"{milliseconds:.2f} ms, {len(workers[0].turns)} turns each")
-    for index, (name, prefix) in enumerate(sides[1:], 1):
-        percent, error = slowdown(times[index :: len(sides)], times[:: len(sides)])
-        show(name, f"{percent:+.2f}% +- {error:.2f}", "1%" if prefix else "", percent <= 1)
+    with started([prefix for _, prefix in sides] * PROCESSES_PER_SIDE, *RESNET_WAYS) as workers:
+        for workload, label in RESNET_WAYS.items():
+            run_rounds(workers, workload, RESNET_SECONDS)
+            compare_sides(label, sides, workers)
 
 
 def gemm():

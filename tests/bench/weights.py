@@ -12,7 +12,8 @@ from on_gpu import Worker, relative_times, require_gpu, run_rounds, slowdown
 
 GIB = 1 << 30
 SETTLE_SECONDS = 5
-TIMED_SECONDS = 1
+PATIENCE_SECONDS = 20
+TIMED_SECONDS = 2
 # The workers that share, the share to be saved, and the workers with no shim that are timed.
 # The first is for the memory of four workers in all, so no other may have opened the GPU by then.
 MODELS = {"plain": (4, 0.95, 0), "resnet": (8, 0.8, 3), "bert": (8, 0.95, 3), "llama": (8, 0.95, 2)}
@@ -39,7 +40,7 @@ def load(workers, name):
 def settle(workers, wanted):
     """Serves requests until each worker shares `wanted` bytes, and gives the seconds taken."""
     began = time.monotonic()
-    while time.monotonic() < began + SETTLE_SECONDS + 1:
+    while time.monotonic() < began + PATIENCE_SECONDS:
         run_rounds(workers, "turn", 0.15)
         if least_shared(workers) >= wanted:
             break
@@ -54,6 +55,8 @@ def explain(worker):
 
 def compare_speed(name, workers, unshared):
     load(unshared, name)
+    # Cushion watches a kernel's first launches, to learn what it writes.
+    run_rounds(workers + unshared, "turn", TIMED_SECONDS)
     run_rounds(workers + unshared, "turn", TIMED_SECONDS)
     times = relative_times(workers + unshared)
     percent, error = slowdown(times[: len(workers)], times[len(workers) :])

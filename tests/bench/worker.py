@@ -50,6 +50,21 @@ def replay():
     return repeated(graph.replay, values)
 
 
+def resnet_graph():
+    step = resnet()
+    step()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = step()
+
+    # The graph reads the model and the image, but does not keep them alive.
+    def replay_once(_operands=step):
+        graph.replay()
+        return result
+
+    return replay_once
+
+
 def queued():
     matrix, product = torch.zeros(2, 2048, 2048, dtype=torch.bfloat16, device="cuda")
     return repeated(lambda: torch.mm(matrix, matrix, out=product), product)
