@@ -13,6 +13,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#define SAMPLE_PAGES 4
+
 /* A page, named in a way that outlasts the share lock. */
 struct wish {
 	CUdeviceptr address;
@@ -159,12 +161,31 @@ static int ask_for_batch(struct desk *desk, const struct peer *peer, struct wish
 	return message.is_busy ? EAGAIN : 0;
 }
 
+/* Pages are hashed in bulk. Whoever has the oldest copies of a few has, as a rule, those of all. */
+static void put_oldest_first(struct desk *desk, struct peer *peers, size_t peer_count,
+                             struct wish *wishes)
+{
+	for (size_t i = 0; i < peer_count; i++) {
+		struct peer peer = peers[i];
+		uint64_t taken = take_count;
+
+		ask_for_batch(desk, &peer, wishes, SAMPLE_PAGES);
+		if (take_count != taken) {
+			peers[i] = peers[0];
+			peers[0] = peer;
+		}
+	}
+}
+
 static bool ask_everyone(struct desk *desk, struct wish *wishes, size_t count)
 {
 	struct peer *peers;
 	size_t peer_count = peers_list(&peers);
 	bool is_complete = true;
 
+	/* Otherwise a page is replaced again for each older copy that turns up. */
+	if (peer_count > 1 && count > DESK_BATCH)
+		put_oldest_first(desk, peers, peer_count, wishes);
 	for (size_t i = 0; i < peer_count; i++) {
 		int error = 0;
 
