@@ -13,7 +13,7 @@ from on_gpu import Worker, relative_times, require_gpu, run_rounds, slowdown
 GIB = 1 << 30
 SETTLE_SECONDS = 5
 PATIENCE_SECONDS = 20
-TIMED_SECONDS = 2
+TIMED_SECONDS = 1
 # The workers that share, the share to be saved, and the workers with no shim that are timed.
 # The first is for the memory of four workers in all, so no other may have opened the GPU by then.
 MODELS = {"plain": (4, 0.95, 0), "resnet": (8, 0.8, 3), "bert": (8, 0.95, 3), "llama": (8, 0.95, 2)}
@@ -30,11 +30,10 @@ def least_shared(workers):
     return min(shared[worker.process.pid] for worker in workers)
 
 
-def load(workers, name):
-    """All load it at once. Gives the bytes of one's weights."""
+def ask_all_at_once(workers, line):
     for worker in workers:
-        print(name, file=worker.process.stdin, flush=True)
-    return max(worker.read() for worker in workers)
+        print(line, file=worker.process.stdin, flush=True)
+    return [worker.read() for worker in workers]
 
 
 def settle(workers, wanted):
@@ -53,21 +52,30 @@ def explain(worker):
         print("   ", line[:260], flush=True)
 
 
+def compare_throughput(name, *sides):
+    totals = [[], []]
+    # This order cancels a steady drift. The first turn of each side only warms it up.
+    for side in (0, 1, 1, 0, 0, 1):
+        totals[side].append(sum(ask_all_at_once(sides[side], "serve")))
+    ours, theirs = (statistics.mean(turns[1:]) for turns in totals)
+    figure = f"{ours:.1f} against {theirs:.1f}, {ours / theirs:.1%}"
+    show(f"{name}: requests/s of {len(sides[0])} at once", figure, "99%", ours >= 0.99 * theirs)
+
+
 def compare_speed(name, workers, unshared):
-    load(unshared, name)
-    # Cushion watches a kernel's first launches, to learn what it writes.
-    run_rounds(workers + unshared, "turn", TIMED_SECONDS)
+    ask_all_at_once(unshared, name)
+    compare_throughput(name, workers, unshared)
     run_rounds(workers + unshared, "turn", TIMED_SECONDS)
     times = relative_times(workers + unshared)
     percent, error = slowdown(times[: len(workers)], times[len(workers) :])
     milliseconds = 1000 * statistics.median(unshared[0].turns)
     figure = f"{percent:+.2f}% +- {error:.2f} of {milliseconds:.2f} ms"
-    show(f"{name}: time of a request", figure, "1%", percent <= 1)
+    show(f"{name}: time of a lone request", figure, "1%", percent <= 1)
 
 
 def measure(name, workers, share, unshared, idle_bytes):
     began = time.monotonic()
-    size = load(workers, name)
+    size = max(ask_all_at_once(workers, name))
     label = f"{name}: {len(workers)} workers of {size / GIB:.2f} GiB"
     show(label, f"loaded in {time.monotonic() - began:.1f} s")
     seconds = settle(workers, share * size)
