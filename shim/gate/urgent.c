@@ -35,7 +35,8 @@ static void open_gate(struct gate *gate)
 		return;
 	gate->file.page->opened_at = gate->urgent.opened_at = helper_now();
 	page_set_busy(gate->file.page, gate->urgent.slot, false);
-	gate->urgent.closed = gate->urgent.lends = false;
+	gate->urgent.closed = false;
+	gate->urgent.lends = false;
 }
 
 static void lend(struct gate *gate, bool lends)

@@ -48,7 +48,7 @@ TEST(each_way_of_saving_is_followed, WITH_FILE(""))
 	await_sms(24);
 	replace(FLOOR);
 	await_sms(132);
-	EXPECT_EQ(log_count("policy", "\"source\":\"file\""), 6);
+	AWAIT(log_count("policy", "\"source\":\"file\"") == 6);
 }
 
 /* As the kubelet does it: the file is a link through `..data`, which is swapped for a new one. */
@@ -134,7 +134,7 @@ TEST(file_is_not_read_while_its_writer_pauses, WITH_FILE(""))
 	expect_refusal("has not finished");
 	EXPECT(fputs("CUSHION_SMS=64\n", file) >= 0 && !fclose(file));
 	await_sms(64);
-	EXPECT_EQ(log_count("policy", NULL), 1);
+	AWAIT(log_count("policy", NULL) == 1);
 }
 
 TEST(environment_still_wins_over_an_edit, SIMULATED_WITH_FILE("CUSHION_SMS=32"))
