@@ -117,8 +117,6 @@ TEST(the_first_background_tenant_waits_from_the_next_urgent_launch, .env = BACKG
 	expect_held(NULL);
 }
 
-static CUstream brief_stream;
-
 /* One endless request, with a gap after each kernel. */
 static void launch_slowly(struct rival *self)
 {
@@ -131,22 +129,16 @@ static void launch_slowly(struct rival *self)
 
 static uint64_t time_brief_kernel(void)
 {
-	uint64_t start = now_ns();
-
-	CHECK(kernel_launch(call_spin_write(word, 1, MICROSECONDS(160)), brief_stream));
-	CHECK(cuStreamSynchronize(brief_stream));
-	return now_ns() - start;
+	return time_call(call_spin_write(word, 1, MICROSECONDS(160)));
 }
 
-static unsigned count_brief_kernels_during_a_long_one(CUstream stream)
+static uint64_t time_long_kernel(void)
 {
-	struct kernel_call lengthy = call_update(word + 4, 1, 1, MICROSECONDS(600));
-	unsigned count = 0;
+	struct kernel_call call = call_spin_write(word, 1, MICROSECONDS(600));
 
-	CHECK(kernel_launch(lengthy, stream));
-	for (; cuStreamQuery(stream) == CUDA_ERROR_NOT_READY; count++)
-		time_brief_kernel();
-	return count;
+	/* Timings are kept by kernel and grid. */
+	call.blocks = 2;
+	return time_call(call);
 }
 
 TEST(only_brief_kernels_run_in_the_gaps_of_a_request,
@@ -155,15 +147,11 @@ TEST(only_brief_kernels_run_in_the_gaps_of_a_request,
 	struct rival *urgent = rival_start("urgent", NULL);
 
 	gpu_open(0);
-
-	CUstream long_stream = gpu_stream(CU_STREAM_NON_BLOCKING);
-
-	brief_stream = gpu_stream(CU_STREAM_NON_BLOCKING);
-	word = gpu_alloc(8);
+	word = gpu_alloc(4);
 	rival_begin(urgent, launch_slowly);
 	AWAIT(urgent->rounds);
-	/* Fewer could run beside the long one while the gate is forced open. */
-	AWAIT(count_brief_kernels_during_a_long_one(long_stream) >= 7);
+	expect_held_in(time_long_kernel);
+	expect_free_in(time_brief_kernel);
 	urgent->stop = true;
 	rival_finish(urgent);
 	rival_do(urgent, rival_get_busy);

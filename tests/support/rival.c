@@ -124,13 +124,18 @@ uint64_t now_ns(void)
 	return MILLISECONDS(1000) * now.tv_sec + now.tv_nsec;
 }
 
-uint64_t time_kernel(void)
+uint64_t time_call(struct kernel_call call)
 {
 	uint64_t start = now_ns();
 
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call, NULL));
 	CHECK(cuStreamSynchronize(NULL));
 	return now_ns() - start;
+}
+
+uint64_t time_kernel(void)
+{
+	return time_call(call_empty());
 }
 
 uint64_t time_graph(CUgraphExec exec)

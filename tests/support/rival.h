@@ -50,6 +50,7 @@ rival_task rival_do_nothing;
 
 uint64_t now_ns(void);
 
-/* How long it takes to run an empty kernel, or a graph, on the default stream. */
+/* How long it takes to run a kernel, an empty one, or a graph, on the default stream. */
+uint64_t time_call(struct kernel_call call);
 uint64_t time_kernel(void);
 uint64_t time_graph(CUgraphExec exec);

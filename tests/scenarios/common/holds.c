@@ -15,10 +15,15 @@ void expect_held(struct rival *self)
 	expect_held_in(time_kernel);
 }
 
+void expect_free_in(uint64_t (*work)(void))
+{
+	for (uint64_t since = now_ns(); now_ns() - since < FREE_STREAK; usleep(200))
+		if (work() >= HELD)
+			since = now_ns();
+}
+
 void expect_free(struct rival *self)
 {
 	(void)self;
-	for (uint64_t since = now_ns(); now_ns() - since < FREE_STREAK; usleep(200))
-		if (time_kernel() >= HELD)
-			since = now_ns();
+	expect_free_in(time_kernel);
 }

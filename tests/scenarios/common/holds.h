@@ -14,8 +14,9 @@
 /* `work` runs something, waits for it, and returns the time taken. Several runs are long, and end.
  */
 void expect_held_in(uint64_t (*work)(void));
+/* No run is long, for longer than the gate is ever forced open. */
+void expect_free_in(uint64_t (*work)(void));
 
 /* Both use time_kernel. Their argument is ignored, so that a rival can run them too. */
 rival_task expect_held;
-/* No run is long, for longer than the gate is ever forced open. */
 rival_task expect_free;
