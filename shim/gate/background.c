@@ -106,10 +106,13 @@ static bool meets_new_closing(struct gate *gate, struct lane *lane)
 	return load_relaxed(&gate->file.page->urgent_busy[GATE_MAIN]);
 }
 
-static enum gate_door door_for(struct cost *cost)
+/* Without MPS, a brief kernel would take a whole time slice from the request. */
+static enum gate_door door_for(const struct gate *gate, struct cost *cost)
 {
-	return cost && cost_least_ns(cost) && cost_usual_ns(cost) <= BRIEF_NS ? GATE_BRIEF
-	                                                                      : GATE_MAIN;
+	return !gate->background.takes_turns && cost && cost_least_ns(cost) &&
+	                       cost_usual_ns(cost) <= BRIEF_NS
+	               ? GATE_BRIEF
+	               : GATE_MAIN;
 }
 
 static void queue_wait(CUstream stream, CUdeviceptr address)
@@ -140,7 +143,7 @@ void background_admit(struct gate *gate, struct lane_op *op, const struct launch
 	unsigned queued = load_relaxed(&lane->ns_since_wait) + expected;
 
 	if (meets_new_closing(gate, lane) || queued >= GATE_SPACING_NS) {
-		queue_wait(op->stream, address + door_for(cost) * sizeof(atomic_uint));
+		queue_wait(op->stream, address + door_for(gate, cost) * sizeof(atomic_uint));
 		queued = expected;
 	}
 	store_relaxed(&lane->ns_since_wait, queued);
