@@ -9,7 +9,7 @@ TIDY_TARGETS := $(addprefix tidy/,$(call tree_files,*.c))
 lint: lint-format lint-python $(TIDY_TARGETS)
 
 lint-format:
-	@clang-format --dry-run --Werror $(call tree_files,*.[ch])
+	@clang-format-22 --dry-run --Werror $(call tree_files,*.[ch])
 
 lint-python:
 	ruff check .
@@ -18,4 +18,4 @@ lint-python:
 
 # Building an object first brings in the generated headers that its source includes.
 $(TIDY_TARGETS): tidy/%: $(BUILD)/obj/%.o
-	@clang-tidy --quiet $* -- $(PROJECT_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
+	@clang-tidy-22 --quiet $* -- $(PROJECT_CPPFLAGS) -std=gnu23 -fno-caret-diagnostics

@@ -76,7 +76,7 @@ char *policy_read_file(struct policy *policy, bool accept_pipe, struct policy_er
 			error,
 			"%s: a pipe can be read only once; use a regular file, or cushion run -f",
 			policy->file);
-		return NULL;
+		return nullptr;
 	}
 
 	char *contents = malloc(POLICY_FILE_MAX + 1);
@@ -86,5 +86,5 @@ char *policy_read_file(struct policy *policy, bool accept_pipe, struct policy_er
 	else if (read_text(policy->file, contents, error))
 		return contents;
 	free(contents);
-	return NULL;
+	return nullptr;
 }

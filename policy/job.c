@@ -17,7 +17,7 @@ static const struct launcher {
 	{"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
 	{"MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE"},
 	{"SLURM_LOCALID", "SLURM_PROCID", "SLURM_NTASKS"},
-	{0},
+	{},
 };
 
 static int number_in(const char *variable)
@@ -32,7 +32,7 @@ static const char *name_in(const char *variable)
 {
 	const char *name = secure_getenv(variable);
 
-	return name && *name && !text_equal(name, "none") ? name : NULL;
+	return name && *name && !text_equal(name, "none") ? name : nullptr;
 }
 
 struct job job_from_environment(void)

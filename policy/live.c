@@ -82,7 +82,7 @@ const char *policy_overrider(const struct policy *start, const struct policy *ov
 {
 	if (is_given(overrides, id))
 		return "cushion set";
-	return start->origins[id].source > POLICY_FROM_FILE ? "a flag or the environment" : NULL;
+	return start->origins[id].source > POLICY_FROM_FILE ? "a flag or the environment" : nullptr;
 }
 
 static bool copy_key(struct policy *to, const struct policy *from, enum policy_key_id id,

@@ -41,7 +41,7 @@ bool policy_set(struct policy *policy, enum policy_key_id id, const char *value,
 {
 	const struct policy_key *key = &policy_keys[id];
 
-	policy->origins[id] = is_blank(value) ? (struct policy_origin){0} : origin;
+	policy->origins[id] = is_blank(value) ? (struct policy_origin){} : origin;
 	if (parse(policy, id, is_blank(value) ? key->fallback : value, error))
 		return true;
 	if (origin.source == POLICY_FROM_FLAG)
@@ -56,7 +56,7 @@ bool policy_set(struct policy *policy, enum policy_key_id id, const char *value,
 static bool override(struct policy *policy, enum policy_key_id id, const struct policy_flags *flags,
                      struct policy_error *error)
 {
-	const char *flag = flags ? flags->values[id] : NULL;
+	const char *flag = flags ? flags->values[id] : nullptr;
 	const char *variable = secure_getenv(policy_keys[id].name);
 
 	if (flag && is_blank(flag))

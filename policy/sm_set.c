@@ -53,7 +53,7 @@ static unsigned fill(const struct sm_split *split, const struct sm_set *within,
 struct sm_set partition_place(const struct sm_split *split, const struct sm_set *within,
                               const unsigned users[SM_UNITS_MAX], unsigned sms)
 {
-	struct sm_set plain = {0}, with_spare = {0};
+	struct sm_set plain = {}, with_spare = {};
 	unsigned crowd = fill(split, within, users, sms, &plain);
 
 	if (!split->spare || !sm_set_has(within, split->groups))

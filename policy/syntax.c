@@ -98,9 +98,9 @@ static const char *closing_quote(const char *opening, bool may_span_lines)
 	for (; *at != *opening; at += *opening == '"' && is_escape(at) ? 2 : 1) {
 		spans_lines |= *at == '\n';
 		if (!*at || (spans_lines && !may_span_lines))
-			return NULL;
+			return nullptr;
 	}
-	return !spans_lines || is_finished(at + 1) || is_separator(at + 1) ? at : NULL;
+	return !spans_lines || is_finished(at + 1) || is_separator(at + 1) ? at : nullptr;
 }
 
 static void copy_quoted(struct scanner *scanner, const char *closing)
@@ -123,7 +123,7 @@ static bool copy_word(struct scanner *scanner, const char *value, struct policy_
 	while (!ends_word(scanner->at)) {
 		const char *at = scanner->at;
 		bool is_quote = *at == '"' || *at == '\'';
-		const char *closing = is_quote ? closing_quote(at, scanner->out == value) : NULL;
+		const char *closing = is_quote ? closing_quote(at, scanner->out == value) : nullptr;
 
 		if (closing) {
 			copy_quoted(scanner, closing);
@@ -213,7 +213,7 @@ static bool scan_statement(struct scanner *scanner, syntax_visitor *visitor, voi
 	*value++ = '\0';
 	if (stands_alone(name, next)) {
 		scanner->at = next;
-		return visitor(context, name, NULL, scanner->line, error);
+		return visitor(context, name, nullptr, scanner->line, error);
 	}
 	if (!is_assignment(name, next))
 		return skip_other_line(scanner, error);

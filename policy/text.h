@@ -16,7 +16,7 @@ struct text {
 };
 
 struct text text_in(char *buffer, size_t size);
-__attribute__((format(printf, 2, 3))) void text_add(struct text *text, const char *format, ...);
+[[gnu::format(printf, 2, 3)]] void text_add(struct text *text, const char *format, ...);
 
 /* Appends `string` with control characters and invalid UTF-8 spelled as \xNN. */
 void text_add_printable(struct text *text, const char *string);
@@ -47,8 +47,7 @@ void text_guess_offer(struct text_guess *guess, const char *candidate);
 bool text_guess_is_close(const struct text_guess *guess);
 
 /* Sets the message, made printable, and returns false. The old message may be an argument. */
-__attribute__((format(printf, 2, 3))) bool policy_fail(struct policy_error *error,
-                                                       const char *format, ...);
+[[gnu::format(printf, 2, 3)]] bool policy_fail(struct policy_error *error, const char *format, ...);
 
 static inline bool text_is_digit(char c)
 {

@@ -21,7 +21,7 @@ static const char *const priority_words[] = {
 	[POLICY_PRIORITY_NORMAL] = "normal",
 	[POLICY_PRIORITY_URGENT] = "urgent",
 	[POLICY_PRIORITY_BACKGROUND] = "background",
-	NULL,
+	nullptr,
 };
 
 static bool add_entry(struct policy_list *list, char *text, entry_parser *parse,
@@ -129,7 +129,7 @@ const char *policy_priority_name(enum policy_priority priority)
 /* In KiB, or 0 if it is no unit. */
 static uint64_t size_of_unit(const char *unit)
 {
-	const char *letter = *unit ? strchr(UNITS, text_lower(*unit++)) : NULL;
+	const char *letter = *unit ? strchr(UNITS, text_lower(*unit++)) : nullptr;
 
 	unit += text_lower(*unit) == 'i';
 	unit += text_lower(*unit) == 'b';

@@ -30,7 +30,7 @@ static bool parse_amount(char *value, const char *no_amount, struct policy_sms *
 {
 	char *percent = strchr(value, '%');
 
-	*sms = (struct policy_sms){0};
+	*sms = (struct policy_sms){};
 	if (text_equal(value, no_amount))
 		return true;
 	if (text_number(value, SMS_MAX, &sms->count) && sms->count)

@@ -14,7 +14,7 @@ static const struct {
 static const char *const reaction_words[] = {
 	[POLICY_REPORT] = "report",
 	[POLICY_EXIT] = "exit",
-	NULL,
+	nullptr,
 };
 
 /* Moves `text` past a decimal number. Negative if there is none. */

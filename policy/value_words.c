@@ -9,27 +9,27 @@ static const char *const mps_words[] = {
 	[POLICY_MPS_JOIN] = "join",
 	[POLICY_MPS_START] = "start",
 	[POLICY_MPS_OFF] = "off",
-	NULL,
+	nullptr,
 };
 
 static const char *const contexts_words[] = {
 	[POLICY_CONTEXTS_AUTO] = "auto",
 	[POLICY_CONTEXTS_MERGE] = "merge",
 	[POLICY_CONTEXTS_NATIVE] = "native",
-	NULL,
+	nullptr,
 };
 
 static const char *const guard_words[] = {
 	[POLICY_GUARD_FIX] = "fix",     [POLICY_GUARD_STRICT] = "strict",
 	[POLICY_GUARD_ERROR] = "error", [POLICY_GUARD_WARN] = "warn",
-	[POLICY_GUARD_OFF] = "off",     NULL,
+	[POLICY_GUARD_OFF] = "off",     nullptr,
 };
 
-static const char *const sharing_words[] = {"off", "weights", NULL};
+static const char *const sharing_words[] = {"off", "weights", nullptr};
 
 /* Even entries are false and odd ones true. */
-static const char *const switch_words[] = {"0",    "1",   "no", "yes", "false",
-                                           "true", "off", "on", NULL};
+static const char *const switch_words[] = {"0",    "1",   "no", "yes",  "false",
+                                           "true", "off", "on", nullptr};
 
 bool value_word(const char *value, const char *const words[], unsigned *index,
                 struct policy_error *error)

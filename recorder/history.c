@@ -106,7 +106,7 @@ static int by_stream_and_time(const void *first, const void *second)
 
 static void find_streams(struct history *history)
 {
-	struct stream *stream = NULL;
+	struct stream *stream = nullptr;
 
 	qsort(history->items, history->item_count, sizeof(*history->items), by_stream_and_time);
 	for (size_t i = 0; i < history->item_count; i++) {
@@ -178,9 +178,9 @@ struct history *history_read(const void *ring, size_t size, uint64_t finished_ma
                              struct policy_error *error)
 {
 	if (!check_header(ring, size, error))
-		return NULL;
+		return nullptr;
 
-	struct history *history = aligned_alloc(_Alignof(struct history), sizeof(*history));
+	struct history *history = aligned_alloc(alignof(struct history), sizeof(*history));
 
 	if (history) {
 		memset(history, 0, sizeof(*history));
@@ -189,7 +189,7 @@ struct history *history_read(const void *ring, size_t size, uint64_t finished_ma
 	if (!history || !read_items(history, ring, size, finished_max)) {
 		history_free(history);
 		policy_fail(error, "out of memory");
-		return NULL;
+		return nullptr;
 	}
 
 	size_t used = ((const struct ring_header *)ring)->names_used;
@@ -224,7 +224,7 @@ static const char *string_at(const struct history *history, uint32_t offset)
 
 struct name history_name(const struct history *history, uint32_t name)
 {
-	struct ring_name stored = {0};
+	struct ring_name stored = {};
 
 	if (holds(history, name, sizeof(stored)))
 		memcpy(&stored, history->names + name, sizeof(stored));

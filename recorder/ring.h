@@ -11,7 +11,6 @@
 #pragma once
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -76,7 +75,7 @@ enum ring_order {
 
 struct ring_track {
 	/* Entry i lies at i modulo the capacity. This one is written before the driver's call. */
-	_Alignas(128) _Atomic uint64_t head;
+	alignas(128) _Atomic uint64_t head;
 	/* All entries below are known to have finished. */
 	_Atomic uint64_t done;
 	/* Those below are of the slot's earlier uses. */
@@ -134,8 +133,8 @@ struct ring_header {
 	struct ring_track tracks[RING_TRACKS];
 };
 
-_Static_assert(sizeof(struct ring_entry) == 64, "a launch writes one cache line");
-_Static_assert(sizeof(struct ring_header) <= RING_BLOCK, "the names start at the second block");
+static_assert(sizeof(struct ring_entry) == 64, "a launch writes one cache line");
+static_assert(sizeof(struct ring_header) <= RING_BLOCK, "the names start at the second block");
 
 static inline size_t ring_entries_offset(size_t capacity, unsigned slot)
 {

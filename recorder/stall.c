@@ -37,7 +37,7 @@ const struct stream *stall_blocker(const struct history *history, const struct s
 	EACH_STREAM(other, history)
 		if (other != stream && other->head && waits_for(stream, other))
 			return other;
-	return NULL;
+	return nullptr;
 }
 
 const struct stream *stall_root(const struct history *history, const struct stream *stream)

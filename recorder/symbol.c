@@ -25,8 +25,9 @@ void symbol_demangle(const char *symbol, struct kernel_name *name)
 {
 	int status;
 	/* Without the check, a kernel called "f" would come back as "float". */
-	char *demangled =
-		strncmp(symbol, "_Z", 2) ? NULL : __cxa_demangle(symbol, NULL, NULL, &status);
+	char *demangled = strncmp(symbol, "_Z", 2)
+	                          ? nullptr
+	                          : __cxa_demangle(symbol, nullptr, nullptr, &status);
 	const char *text = demangled ?: *symbol ? symbol : "an unnamed kernel";
 
 	snprintf(name->full, sizeof(name->full), "%s", text);

@@ -7,7 +7,6 @@
 #include <cuda.h>
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,7 +20,7 @@
 #define EXPORT __attribute__((visibility("default")))
 #define SLOW_PATH __attribute__((noinline, cold))
 /* A preloaded library has a place in static TLS, which is read without a call. */
-#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#define THREAD_LOCAL thread_local __attribute__((tls_model("initial-exec")))
 
 #define load_relaxed(object) atomic_load_explicit(object, memory_order_relaxed)
 #define store_relaxed(object, value) atomic_store_explicit(object, value, memory_order_relaxed)

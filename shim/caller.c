@@ -29,7 +29,7 @@ bool caller_at(const void *address, struct caller *caller)
 	return true;
 }
 
-__attribute__((noinline)) struct caller caller_find(void)
+[[gnu::noinline]] struct caller caller_find(void)
 {
 	struct caller caller = CALLER_UNKNOWN;
 	void *frames[48];

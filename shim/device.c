@@ -67,7 +67,7 @@ bool device_has_priority(struct device *device)
 
 static void identify(struct device *device, int ordinal)
 {
-	CUuuid uuid = {0};
+	CUuuid uuid = {};
 	const unsigned char *bytes = (const unsigned char *)uuid.bytes;
 	char *end = stpcpy(device->uuid, "GPU");
 
@@ -81,7 +81,7 @@ static void identify(struct device *device, int ordinal)
 	                            CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, ordinal);
 	device_read_priorities(device, &process_policy);
 	device->ordinal = ordinal;
-	device->stand_in = policy_allows_device(&process_policy, ordinal, bytes) ? device : NULL;
+	device->stand_in = policy_allows_device(&process_policy, ordinal, bytes) ? device : nullptr;
 	device->grant = device->claim = -1;
 	device->recent = &device->primary;
 	context_init(&device->primary, device, CONTEXT_PRIMARY);
@@ -90,7 +90,7 @@ static void identify(struct device *device, int ordinal)
 
 static void choose_stand_ins(void)
 {
-	struct device *first = NULL;
+	struct device *first = nullptr;
 
 	for (int i = 0; i < device_count && !first; i++)
 		first = devices[i].stand_in;

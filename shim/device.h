@@ -69,7 +69,7 @@ void devices_close_claims(void);
 /* Null if there is no such GPU. */
 static inline struct device *device_of(CUdevice ordinal)
 {
-	return ordinal >= 0 && ordinal < device_count ? &devices[ordinal] : NULL;
+	return ordinal >= 0 && ordinal < device_count ? &devices[ordinal] : nullptr;
 }
 
 static inline bool device_is_allowed(const struct device *device)

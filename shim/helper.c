@@ -13,9 +13,9 @@ bool helper_start(const char *name, void *(*run)(void *), void *argument)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 
-	bool started = !pthread_create(&thread, NULL, run, argument);
+	bool started = !pthread_create(&thread, nullptr, run, argument);
 
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	pthread_sigmask(SIG_SETMASK, &before, nullptr);
 	if (started) {
 		pthread_setname_np(thread, name);
 		pthread_detach(thread);

@@ -1,7 +1,6 @@
 /* Cushion's own threads, and the clock that they keep. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Starts a detached thread that takes none of the program's signals. */

@@ -1,8 +1,6 @@
 /* CUSHION_MPS, and this process as a client of MPS. */
 #pragma once
 
-#include <stdbool.h>
-
 /* Before cuInit, which is when the driver looks for a daemon. */
 void mps_prepare(void);
 

@@ -14,7 +14,7 @@ struct pointer pointer_describe(CUdeviceptr address)
 	unsigned managed = 0;
 	unsigned synchronous = 0;
 	int ordinal = -1;
-	struct pointer pointer = {0};
+	struct pointer pointer = {};
 	void *values[] = {&type, &managed, &synchronous, &ordinal, &pointer.context};
 
 	driver.cuPointerGetAttributes(ARRAY_SIZE(attributes), attributes, values, address);

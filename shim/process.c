@@ -26,7 +26,7 @@ static char *first_policy_path;
  * A relative name means the folder where the program was started, even if it leaves before CUDA.
  * Links stay in the path, since swapping one is a way to change the policy.
  */
-__attribute__((constructor)) static void locate_policy(void)
+[[gnu::constructor]] static void locate_policy(void)
 {
 	const char *name = getenv("CUSHION_POLICY");
 	char folder[PATH_MAX];
@@ -40,7 +40,7 @@ __attribute__((constructor)) static void locate_policy(void)
 static void read_policy(void)
 {
 	const char *name = getenv("CUSHION_POLICY");
-	struct policy_flags flags = {0};
+	struct policy_flags flags = {};
 	struct policy_error error;
 
 	if (name && first_policy_name && !strcmp(name, first_policy_name))
@@ -59,7 +59,7 @@ void process_read_policy(void)
 static void stand_down_in_child(void)
 {
 	forked = true;
-	this_thread = NULL;
+	this_thread = nullptr;
 	devices_close_claims();
 }
 
@@ -69,7 +69,7 @@ static void start(void)
 	mps_confirm();
 	cap_start();
 	pages_start();
-	pthread_atfork(NULL, NULL, stand_down_in_child);
+	pthread_atfork(nullptr, nullptr, stand_down_in_child);
 	lookup_report_unknown();
 	share_start();
 	tenant_start();
@@ -96,7 +96,7 @@ SLOW_PATH bool process_wake(void)
 	return this_thread;
 }
 
-__attribute__((destructor)) static void log_totals(void)
+[[gnu::destructor]] static void log_totals(void)
 {
 	unsigned long long launches = 0;
 	unsigned long long graph_launches = 0;

@@ -36,7 +36,7 @@ static bool make_room(struct table *table)
 		return false;
 	slots->mask = new_size - 1;
 	slots->outgrown = old;
-	for (struct table_slot *slot = old ? old->slot : NULL; size--; slot++)
+	for (struct table_slot *slot = old ? old->slot : nullptr; size--; slot++)
 		if (slot->key)
 			fill(table_probe(slots, slot->key), slot->key, slot->value);
 	table->slots = slots;
@@ -57,7 +57,7 @@ static void vacate(struct table *table, size_t gap)
 			gap = i;
 		}
 	}
-	fill(&slots->slot[gap], NULL, NULL);
+	fill(&slots->slot[gap], nullptr, nullptr);
 	table->count--;
 }
 
@@ -80,7 +80,7 @@ bool table_put(struct table *table, const void *key, void *value)
 void *table_take(struct table *table, const void *key)
 {
 	if (!table_find(table, key))
-		return NULL;
+		return nullptr;
 	begin_write(table);
 
 	struct table_slot *slot = table_probe(table->slots, key);

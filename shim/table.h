@@ -10,7 +10,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 struct table_slots {
@@ -65,7 +64,7 @@ static inline bool table_try_find(struct table *table, const void *key, void **v
 	unsigned version = atomic_load_explicit(&table->version, memory_order_acquire);
 	struct table_slots *slots = atomic_load_explicit(&table->slots, memory_order_acquire);
 
-	*value = NULL;
+	*value = nullptr;
 	if (!slots)
 		return true;
 	*value = atomic_load_explicit(&table_probe(slots, key)->value, memory_order_acquire);

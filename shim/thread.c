@@ -19,14 +19,14 @@ static void retire(void *record)
 {
 	struct thread *thread = record;
 
-	this_thread = NULL;
-	thread->merged = NULL;
+	this_thread = nullptr;
+	thread->merged = nullptr;
 	thread->depth = 0;
-	thread->call = NULL;
+	thread->call = nullptr;
 	memset(thread->tracks, 0, sizeof(thread->tracks));
 	thread->chose = thread->worked_unseen = false;
 	for (int i = 0; i < device_count; i++) {
-		thread->seats[i].ordered_in = thread->seats[i].worked_in = NULL;
+		thread->seats[i].ordered_in = thread->seats[i].worked_in = nullptr;
 		thread->seats[i].mixed = false;
 	}
 	thread->taken = false;
@@ -50,7 +50,7 @@ static struct thread *take_record(void)
 	size = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
 	thread = aligned_alloc(CACHE_LINE, size);
 	if (!thread)
-		return NULL;
+		return nullptr;
 	memset(thread, 0, size);
 	thread->taken = true;
 	thread->next = threads;
@@ -72,7 +72,7 @@ void thread_read_context(struct thread *thread)
 
 struct thread_totals threads_total(int ordinal)
 {
-	struct thread_totals totals = {0};
+	struct thread_totals totals = {};
 
 	for (struct thread *thread = threads; thread; thread = thread->next) {
 		totals.launches += load_relaxed(&thread->seats[ordinal].launches);
@@ -92,7 +92,7 @@ bool thread_enrol(void)
 	pthread_setspecific(exit_key, thread);
 	thread->id = syscall(SYS_gettid);
 	thread->handle = pthread_self();
-	thread->real = NULL;
+	thread->real = nullptr;
 	thread->seat = thread->seats;
 	thread_read_context(thread);
 	this_thread = thread;

@@ -30,10 +30,10 @@ static struct tenant_record *fill(int file, const struct tenant_record *first)
 
 	struct tenant_record *record =
 		errno ? MAP_FAILED
-		      : mmap(NULL, sizeof(*record), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+		      : mmap(nullptr, sizeof(*record), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 
 	if (record == MAP_FAILED)
-		return NULL;
+		return nullptr;
 	madvise(record, sizeof(*record), MADV_DONTFORK);
 	memcpy((char *)record + sizeof(first->magic), (const char *)first + sizeof(first->magic),
 	       offsetof(struct tenant_record, mailbox) - sizeof(first->magic));
@@ -47,11 +47,11 @@ static struct tenant_record *try_name(int folder, const struct tenant_record *fi
 	int file = openat(folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
 
 	if (file < 0)
-		return NULL;
+		return nullptr;
 	/* A folder such as /tmp shows no trust in all who can write to it. */
 	tenants_share_file(folder, file, S_IRGRP | S_IROTH);
 
-	struct tenant_record *record = make_alive(file) ? fill(file, first) : NULL;
+	struct tenant_record *record = make_alive(file) ? fill(file, first) : nullptr;
 
 	if (!record)
 		unlinkat(folder, name, 0);
@@ -62,14 +62,14 @@ static struct tenant_record *try_name(int folder, const struct tenant_record *fi
 struct tenant_record *tenants_create(int folder, const struct tenant_record *first,
                                      char name[NAME_MAX + 1])
 {
-	struct tenant_record *record = NULL;
+	struct tenant_record *record = nullptr;
 
 	for (int attempt = 0; attempt < ATTEMPTS && !record; attempt++) {
 		uint64_t number;
 
 		/* The PID would not do, since containers share folders and PIDs. */
 		if (getrandom(&number, sizeof(number), GRND_NONBLOCK) != sizeof(number))
-			return NULL;
+			return nullptr;
 		snprintf(name, NAME_MAX + 1, TENANT_FILE_PREFIX "%0*" PRIx64, TENANT_FILE_DIGITS,
 		         number);
 		record = try_name(folder, first, name);

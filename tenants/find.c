@@ -21,7 +21,7 @@ static unsigned long innermost_pid(unsigned pid)
 		return 0;
 	while (!inner && fgets(line, sizeof(line), status))
 		if (text_starts_with(line, "NSpid:\t"))
-			inner = strtoul(strrchr(line, '\t'), NULL, 10);
+			inner = strtoul(strrchr(line, '\t'), nullptr, 10);
 	fclose(status);
 	return inner;
 }
@@ -39,7 +39,7 @@ static void label_from_outside(const char *name, char label[TENANT_LABEL_MAX])
 const struct tenant *tenants_find(const struct tenant_list *list, const char *name,
                                   struct policy_error *error)
 {
-	const struct tenant *found = NULL;
+	const struct tenant *found = nullptr;
 	size_t length = strlen(name), matches = 0;
 	char outside[TENANT_LABEL_MAX];
 
@@ -62,5 +62,5 @@ const struct tenant *tenants_find(const struct tenant_list *list, const char *na
 			error,
 			"no tenant %s; a process is one once it uses CUDA under Cushion with this CUSHION_RUN_DIR, and cushion ps lists them",
 			name);
-	return matches == 1 ? found : NULL;
+	return matches == 1 ? found : nullptr;
 }

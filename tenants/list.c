@@ -55,7 +55,7 @@ static int open_living(int folder, const char *name)
 /* The owner does not stop for readers. In two equal readings no number was caught halfway. */
 static bool read_steady(int file, struct tenant_record *record)
 {
-	struct tenant_gpu earlier[TENANT_GPUS_MAX] = {0};
+	struct tenant_gpu earlier[TENANT_GPUS_MAX] = {};
 
 	for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
 		if (pread(file, record, sizeof(*record), 0) != sizeof(*record))
@@ -141,10 +141,10 @@ static void free_entries(struct dirent **entries, int count)
 
 bool tenants_list(int folder, struct tenant_list *list, struct policy_error *error)
 {
-	struct dirent **entries = NULL;
-	int count = scandirat(folder, ".", &entries, is_record, NULL);
+	struct dirent **entries = nullptr;
+	int count = scandirat(folder, ".", &entries, is_record, nullptr);
 
-	*list = (struct tenant_list){0};
+	*list = (struct tenant_list){};
 	if (count < 0)
 		return policy_fail(error, "cannot list the run folder: %m");
 	list->tenants = calloc(count + 1, sizeof(*list->tenants));
@@ -159,8 +159,8 @@ bool tenants_list(int folder, struct tenant_list *list, struct policy_error *err
 
 void tenants_remove_dead(int folder)
 {
-	struct dirent **entries = NULL;
-	int count = scandirat(folder, ".", &entries, is_record, NULL);
+	struct dirent **entries = nullptr;
+	int count = scandirat(folder, ".", &entries, is_record, nullptr);
 
 	for (int i = 0; i < count; i++) {
 		int file = open_living(folder, entries[i]->d_name);

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <fcntl.h>
-#include <stdbool.h>
 
 /* `type` is F_RDLCK, F_WRLCK or F_UNLCK. Changing the type of a held lock is one step. */
 bool lock_try(int file, int byte, short type);

@@ -110,7 +110,7 @@ bool mailbox_ask(int folder, const struct tenant *tenant, const char *request,
 		                   tenant->record.uid);
 
 	struct tenant_record *record =
-		mmap(NULL, sizeof(*record), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+		mmap(nullptr, sizeof(*record), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 	bool accepted = record == MAP_FAILED ? policy_fail(error, "cannot map its record: %m")
 	                                     : converse(file, &record->mailbox, request, error);
 

@@ -32,14 +32,14 @@ static const char *variable(const char *name)
 {
 	const char *value = getenv(name);
 
-	return value && *value ? value : NULL;
+	return value && *value ? value : nullptr;
 }
 
 static const char *assignment(const char *name, const char *value)
 {
 	char *text;
 
-	return value && asprintf(&text, "%s=%s", name, value) >= 0 ? text : NULL;
+	return value && asprintf(&text, "%s=%s", name, value) >= 0 ? text : nullptr;
 }
 
 /*
@@ -54,13 +54,13 @@ static void control(const char *pipes, const char *option, const char *input, in
 		assignment(LOGS_VARIABLE, variable(LOGS_VARIABLE) ?: pipes),
 		assignment("PATH", variable("PATH") ?: "/bin:/usr/bin"),
 		assignment("LD_LIBRARY_PATH", variable("LD_LIBRARY_PATH")),
-		NULL,
+		nullptr,
 	};
-	struct child *child = environment[0] ? malloc(sizeof(*child)) : NULL;
+	struct child *child = environment[0] ? malloc(sizeof(*child)) : nullptr;
 
 	*answer = (struct answer){CHILD_NOT_STARTED, ""};
 	if (child) {
-		child->arguments = (const char *[]){MPS_CONTROL, option, NULL};
+		child->arguments = (const char *[]){MPS_CONTROL, option, nullptr};
 		child->environment = environment;
 		child->input = input;
 		child->milliseconds = seconds * 1000;
@@ -78,8 +78,9 @@ static void probe(struct mps *mps)
 {
 	struct answer answer;
 
-	control(mps->pipes, NULL, "get_default_active_thread_percentage\n", QUERY_SECONDS, &answer);
-	mps->percentage = strtoul(answer.text, NULL, 10);
+	control(mps->pipes, nullptr, "get_default_active_thread_percentage\n", QUERY_SECONDS,
+	        &answer);
+	mps->percentage = strtoul(answer.text, nullptr, 10);
 	if (answer.end == CHILD_ENDED)
 		mps->state = text_is_digit(answer.text[0]) ? MPS_RUNNING : MPS_ABSENT;
 	else
@@ -201,7 +202,7 @@ bool mps_start(const struct policy *policy, struct mps *mps, struct policy_error
 		return mps->state == MPS_RUNNING || mps_explain(mps, error);
 	if (!make_folder(policy, mps, error))
 		return false;
-	control(mps->pipes, "-d", NULL, ACTION_SECONDS, &answer);
+	control(mps->pipes, "-d", nullptr, ACTION_SECONDS, &answer);
 	await_change(mps);
 	answer.text[strcspn(answer.text, "\n")] = '\0';
 	return mps->state == MPS_RUNNING ||
@@ -215,7 +216,7 @@ static void list(const char *pipes, const char *query, struct mps_pids *found)
 	struct answer answer;
 	char *rest = answer.text;
 
-	control(pipes, NULL, query, QUERY_SECONDS, &answer);
+	control(pipes, nullptr, query, QUERY_SECONDS, &answer);
 	found->count = 0;
 	for (char *line; found->count < MPS_PIDS_MAX && (line = strsep(&rest, "\n"));)
 		found->count += text_number(text_trim(line), INT_MAX, &found->pids[found->count]);
@@ -255,7 +256,7 @@ bool mps_stop(struct mps *mps, struct policy_error *error)
 				"process %u still uses MPS; end its clients first, which cushion mps status lists",
 				clients.pids[0]);
 	}
-	control(mps->pipes, NULL, "quit\n", ACTION_SECONDS, &answer);
+	control(mps->pipes, nullptr, "quit\n", ACTION_SECONDS, &answer);
 	await_change(mps);
 	return mps->state == MPS_ABSENT ||
 	       policy_fail(error, "the MPS daemon in %s has not quit", mps->pipes);
@@ -304,7 +305,7 @@ bool mps_terminate_self(const char *pipes)
 			continue;
 		snprintf(request, sizeof(request), "terminate_client %u %d\n", servers.pids[i],
 		         getpid());
-		control(pipes, NULL, request, ACTION_SECONDS, &answer);
+		control(pipes, nullptr, request, ACTION_SECONDS, &answer);
 		return answer.text[0] == '0';
 	}
 	return false;

@@ -14,8 +14,6 @@ TEST_SOURCES = $(wildcard tests/scenarios/*.c tests/driver/*.c)
 # Binding is lazy so that a program can start on an older driver, which lacks some of its imports.
 LINK_CUDA_PROGRAM = $(LINK) -Wl,-z,lazy $(filter %.o,$^) $(filter-out %.o,$^) $(TEST_LDLIBS) -ldl
 
-$(call objects,tests/support/kernels.c): $(wildcard tests/support/*.ptx)
-
 $(TEST_SUPPORT): $(call objects,$(wildcard tests/support/*.c))
 	@mkdir -p $(@D)
 	rm -f $@

@@ -53,11 +53,11 @@ static const struct context *allocating_context(void)
 
 CUresult block_begin(struct block **block, struct device *device, uint64_t bytes)
 {
-	const struct context *context = device || !bytes ? NULL : allocating_context();
+	const struct context *context = device || !bytes ? nullptr : allocating_context();
 	struct block made = {context ? context->device : device, context, footprint(bytes),
 	                     .holds = 1};
 
-	*block = NULL;
+	*block = nullptr;
 	if (!made.device || !bytes)
 		return CUDA_SUCCESS;
 	if (!pools_make_room(made.device, made.bytes))
@@ -137,7 +137,7 @@ CUresult block_map(CUdeviceptr address, size_t size, size_t offset,
                    CUmemGenericAllocationHandle handle, unsigned long long flags)
 {
 	CUresult result = driver.cuMemMap(address, size, offset, handle, flags);
-	struct mapping *mapping = result ? NULL : malloc(sizeof(*mapping));
+	struct mapping *mapping = result ? nullptr : malloc(sizeof(*mapping));
 
 	if (!mapping)
 		return result;
@@ -158,7 +158,7 @@ CUresult block_unmap(CUdeviceptr address, size_t size)
 		struct mapping *mapping = table_take(&mappings, (void *)at);
 
 		at += mapping ? mapping->size : ROOM_PAGE;
-		block_release(mapping ? mapping->block : NULL, result);
+		block_release(mapping ? mapping->block : nullptr, result);
 		free(mapping);
 	}
 	return result;

@@ -117,7 +117,7 @@ void cap_start(void)
 	}
 	if (!family_find(&process_policy, &family, &error) || !cap_change(&process_policy, &error))
 		log_stop("CUSHION_MEMORY cannot be applied: %s", error.message);
-	pthread_atfork(NULL, NULL, close_in_child);
+	pthread_atfork(nullptr, nullptr, close_in_child);
 	running = true;
 }
 
@@ -126,7 +126,7 @@ struct device *cap_device_named(const char *uuid)
 	for (int i = 0; running && i < device_count; i++)
 		if (!strcmp(ledger_digits(devices[i].uuid), ledger_digits(uuid)))
 			return &devices[i];
-	return NULL;
+	return nullptr;
 }
 
 uint64_t cap_used(struct device *device)

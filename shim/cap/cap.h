@@ -18,7 +18,9 @@ extern atomic_bool cap_exists;
 /* Null for host memory. */
 static inline struct device *cap_device_at(CUmemLocation location)
 {
-	return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? device_of(location.id) : NULL;
+	if (location.type == CU_MEM_LOCATION_TYPE_DEVICE_LOCALITY_DOMAIN)
+		return device_of(location.localized.deviceId);
+	return location.type == CU_MEM_LOCATION_TYPE_DEVICE ? device_of(location.id) : nullptr;
 }
 
 /* Stops the program if the cap cannot be applied. */

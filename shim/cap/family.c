@@ -95,13 +95,13 @@ bool family_load_policy(struct policy *policy)
 
 	if (file && *file && (stat(file, &status) != 0 || !S_ISREG(status.st_mode)))
 		return false;
-	return policy_load(policy, NULL, &ignored) && !policy->disable;
+	return policy_load(policy, nullptr, &ignored) && !policy->disable;
 }
 
 /* bash has a setenv of its own, which does not work before its main. */
 static void publish(const struct family *family)
 {
-	__typeof__(setenv) *set = lookup_real(RTLD_NEXT, "setenv");
+	typeof(setenv) *set = lookup_real(RTLD_NEXT, "setenv");
 	char buffer[FAMILY_DEPTH_MAX * LEVEL_LENGTH_MAX];
 	struct text value = text_in(buffer, sizeof(buffer));
 
@@ -128,7 +128,7 @@ static void found(void)
 	publish(&family);
 }
 
-__attribute__((constructor)) static void inherit(void)
+[[gnu::constructor]] static void inherit(void)
 {
 	int saved = errno;
 

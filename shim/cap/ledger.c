@@ -41,7 +41,7 @@ static const char *name_file(const struct policy *policy, const char *uuid, char
 
 static bool map(struct ledger *ledger, int protection)
 {
-	void *slots = mmap(NULL, FILE_SIZE, protection, MAP_SHARED, ledger->file, 0);
+	void *slots = mmap(nullptr, FILE_SIZE, protection, MAP_SHARED, ledger->file, 0);
 
 	if (slots == MAP_FAILED)
 		return false;
@@ -111,7 +111,7 @@ void ledger_disown(struct ledger *ledger)
 {
 	if (ledger->slots)
 		close(ledger->file);
-	*ledger = (struct ledger){0};
+	*ledger = (struct ledger){};
 }
 
 void ledger_close(struct ledger *ledger)

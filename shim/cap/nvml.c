@@ -9,13 +9,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define REAL(name) ((__typeof__(name) *)find_real(#name))
+#define REAL(name) ((typeof(name) *)find_real(#name))
 
 /* The program may unload NVML, so nothing is cached. */
 static void *find_real(const char *name)
 {
 	void *library = dlopen(NVML_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
-	void *function = library ? lookup_real(library, name) : NULL;
+	void *function = library ? lookup_real(library, name) : nullptr;
 
 	if (library)
 		dlclose(library);
@@ -28,7 +28,7 @@ static struct room room_as_visitor(const char *uuid, uint64_t gpu_bytes)
 {
 	struct policy *policy = malloc(sizeof(*policy));
 	struct policy_error ignored;
-	struct room room = {0};
+	struct room room = {};
 	struct family family;
 	struct ledger ledger;
 
@@ -50,7 +50,7 @@ static struct room room_as_visitor(const char *uuid, uint64_t gpu_bytes)
 /* CUDA's total, of which a share is taken, leaves out what the driver reserves. */
 static uint64_t usable_bytes(void *gpu, uint64_t total)
 {
-	__typeof__(nvmlDeviceGetMemoryInfo_v2) *real = REAL(nvmlDeviceGetMemoryInfo_v2);
+	typeof(nvmlDeviceGetMemoryInfo_v2) *real = REAL(nvmlDeviceGetMemoryInfo_v2);
 	struct nvml_memory_v2 memory = {.version = NVML_MEMORY_V2};
 
 	return real && !real(gpu, &memory) ? memory.total - memory.reserved : total;
@@ -59,7 +59,7 @@ static uint64_t usable_bytes(void *gpu, uint64_t total)
 /* False if there is no cap, and `memory` is as it was. */
 static bool show_cap(void *gpu, struct nvml_memory *memory)
 {
-	__typeof__(nvmlDeviceGetUUID) *get_uuid = REAL(nvmlDeviceGetUUID);
+	typeof(nvmlDeviceGetUUID) *get_uuid = REAL(nvmlDeviceGetUUID);
 	char uuid[NVML_UUID_SIZE];
 
 	if (!get_uuid || get_uuid(gpu, uuid, sizeof(uuid)))
@@ -77,7 +77,7 @@ static bool show_cap(void *gpu, struct nvml_memory *memory)
 
 EXPORT int nvmlDeviceGetMemoryInfo(void *gpu, struct nvml_memory *memory)
 {
-	__typeof__(nvmlDeviceGetMemoryInfo) *real = REAL(nvmlDeviceGetMemoryInfo);
+	typeof(nvmlDeviceGetMemoryInfo) *real = REAL(nvmlDeviceGetMemoryInfo);
 	int result = real ? real(gpu, memory) : NVML_ERROR_UNINITIALIZED;
 
 	if (!result)
@@ -87,7 +87,7 @@ EXPORT int nvmlDeviceGetMemoryInfo(void *gpu, struct nvml_memory *memory)
 
 EXPORT int nvmlDeviceGetMemoryInfo_v2(void *gpu, struct nvml_memory_v2 *memory)
 {
-	__typeof__(nvmlDeviceGetMemoryInfo_v2) *real = REAL(nvmlDeviceGetMemoryInfo_v2);
+	typeof(nvmlDeviceGetMemoryInfo_v2) *real = REAL(nvmlDeviceGetMemoryInfo_v2);
 	int result = real ? real(gpu, memory) : NVML_ERROR_UNINITIALIZED;
 
 	if (result)
@@ -105,13 +105,13 @@ static void *hook_named(const char *name)
 {
 	if (!strcmp(name, "nvmlDeviceGetMemoryInfo"))
 		return nvmlDeviceGetMemoryInfo;
-	return strcmp(name, "nvmlDeviceGetMemoryInfo_v2") ? NULL : nvmlDeviceGetMemoryInfo_v2;
+	return strcmp(name, "nvmlDeviceGetMemoryInfo_v2") ? nullptr : nvmlDeviceGetMemoryInfo_v2;
 }
 
 bool nvml_lookup(void *library, const char *name, void **result)
 {
 	void *hook = hook_named(name);
-	void *address = hook && library != RTLD_NEXT ? lookup_real(library, name) : NULL;
+	void *address = hook && library != RTLD_NEXT ? lookup_real(library, name) : nullptr;
 
 	if (!address)
 		return false;

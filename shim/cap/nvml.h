@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 #define NVML_LIBRARY "libnvidia-ml.so.1"
 #define NVML_ERROR_UNINITIALIZED 1
 #define NVML_UUID_SIZE 96

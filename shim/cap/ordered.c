@@ -29,13 +29,13 @@ static CUresult submit(const struct request *request)
 static struct device *device_of_stream(CUstream stream)
 {
 	struct context *context = context_of_stream(stream);
-	CUcontext green = NULL;
+	CUcontext green = nullptr;
 	CUdevice ordinal = -1;
 
 	if (context)
 		return context->device;
 	if (driver.cuStreamGetCtx(stream, &green))
-		return NULL;
+		return nullptr;
 
 	struct driver_scope scope = driver_enter(green);
 
@@ -55,7 +55,7 @@ static bool is_capturing(CUstream stream)
 /* The driver gives up memory only once the host has seen its stream pass the last use. */
 static void trim_after(struct device *device, CUstream stream)
 {
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 
 	cuStreamSynchronize(stream);
 	driver_leave(scope);
@@ -94,7 +94,7 @@ static CUresult allocate(const struct request *request, struct pool *pool)
 CUresult ordered_allocate(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
 {
 	struct request request = {address, size, pool, stream};
-	struct device *home = size ? device_of_stream(stream) : NULL;
+	struct device *home = size ? device_of_stream(stream) : nullptr;
 
 	if (!home || (!load_relaxed(&cap_exists) && pool_of(pool ?: (void *)home)))
 		return submit(&request);

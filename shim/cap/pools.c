@@ -27,7 +27,7 @@ static struct table pools;
 static struct driver_scope enter(void)
 {
 	pthread_mutex_lock(&lock);
-	return driver_enter(NULL);
+	return driver_enter(nullptr);
 }
 
 static void leave(struct driver_scope scope)
@@ -58,7 +58,7 @@ static struct pool *add(CUmemoryPool handle, struct device *device)
 	if (table_put(&pools, key, pool))
 		return pool;
 	free(pool);
-	return NULL;
+	return nullptr;
 }
 
 struct pool *pool_add(CUmemoryPool handle, struct device *device)
@@ -74,10 +74,10 @@ struct pool *pool_add(CUmemoryPool handle, struct device *device)
 struct pool *pool_current(struct device *device)
 {
 	struct driver_scope scope = enter();
-	struct pool *pool = NULL;
+	struct pool *pool = nullptr;
 	CUmemoryPool handle;
 
-	if (!driver.cuDeviceGetMemPool(&handle, device->ordinal) && add(NULL, device))
+	if (!driver.cuDeviceGetMemPool(&handle, device->ordinal) && add(nullptr, device))
 		pool = add(handle, device);
 	leave(scope);
 	return pool;
@@ -127,7 +127,7 @@ static void count(struct pool *pool, uint64_t held)
 	if (!pool->device || held == pool->held)
 		return;
 	if (!pool->handle && held < pool->held)
-		table_sweep(&pools_mapped_graphs, always, NULL);
+		table_sweep(&pools_mapped_graphs, always, nullptr);
 	cap_adjust(pool->device, held - pool->held);
 	pool->held = held;
 	pool->admitted = MIN(pool->admitted, held);
@@ -193,7 +193,7 @@ void pools_trim(struct device *device)
 
 void pools_measure(void)
 {
-	pools_trim(NULL);
+	pools_trim(nullptr);
 }
 
 bool pools_make_room(struct device *device, uint64_t bytes)
@@ -220,7 +220,7 @@ static bool abandon(struct pool *pool)
 	if (!driver.cuDeviceGetMemPool(&current, pool->device->ordinal) && current == pool->handle)
 		driver.cuDeviceSetMemPool(pool->device->ordinal, standard);
 	driver.cuMemPoolSetAttribute(pool->handle, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
-	                             &(cuuint64_t){0});
+	                             &(cuuint64_t){});
 	return pool->abandoned = true;
 }
 

@@ -1,5 +1,6 @@
 #include "shim/cap/sizes.h"
 
+#include <stdckdint.h>
 #include <sys/param.h>
 
 #define PITCH_ALIGNMENT 512
@@ -12,7 +13,7 @@ static uint64_t times(uint64_t left, uint64_t right)
 {
 	uint64_t product;
 
-	return __builtin_mul_overflow(left, right, &product) ? UINT64_MAX : product;
+	return ckd_mul(&product, left, right) ? UINT64_MAX : product;
 }
 
 static uint64_t padded(uint64_t size, uint64_t unit)

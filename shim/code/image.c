@@ -27,10 +27,10 @@ static size_t elf_size(const char *image)
 void *image_duplicate(const void *image)
 {
 	if (strncmp(image, ELFMAG, SELFMAG) != 0)
-		return strstr(image, ".version") ? strdup(image) : NULL;
+		return strstr(image, ".version") ? strdup(image) : nullptr;
 
 	size_t size = elf_size(image);
 	void *copy = malloc(size);
 
-	return copy ? memcpy(copy, image, size) : NULL;
+	return copy ? memcpy(copy, image, size) : nullptr;
 }

@@ -27,8 +27,8 @@ static struct kernel **list_of(struct module *module)
 
 static void locate(struct kernel *kernel)
 {
-	CUlibrary library = NULL;
-	CUmodule module = NULL;
+	CUlibrary library = nullptr;
+	CUmodule module = nullptr;
 
 	if (kernel->is_portable) {
 		driver.cuKernelGetLibrary(&library, (CUkernel)kernel->handle);
@@ -61,7 +61,7 @@ static struct kernel *publish(struct kernel *kernel)
 SLOW_PATH struct kernel *kernel_add(CUfunction handle, const char *symbol, struct module *module)
 {
 	if (!handle)
-		return NULL;
+		return nullptr;
 
 	/* Each of the two refuses the other's kind of handle. */
 	bool is_portable = !symbol && !driver.cuKernelGetName(&symbol, (CUkernel)handle);
@@ -73,7 +73,7 @@ SLOW_PATH struct kernel *kernel_add(CUfunction handle, const char *symbol, struc
 	struct kernel *kernel = calloc(1, sizeof(*kernel) + size);
 
 	if (!kernel)
-		return NULL;
+		return nullptr;
 	memcpy(kernel->symbol, symbol, size);
 	kernel->handle = handle;
 	kernel->module = module;
@@ -117,11 +117,11 @@ static int read_words(const struct kernel *kernel, struct kernel_layout *layout)
 
 SLOW_PATH const struct kernel_layout *kernel_read_layout(struct kernel *kernel)
 {
-	struct driver_scope scope = driver_enter(NULL);
-	int count = read_words(kernel, NULL);
+	struct driver_scope scope = driver_enter(nullptr);
+	int count = read_words(kernel, nullptr);
 	struct kernel_layout *layout =
-		count < 0 ? NULL : calloc(1, sizeof(*layout) + count * sizeof(layout->words[0]));
-	struct kernel_layout *none = NULL;
+		count < 0 ? nullptr : calloc(1, sizeof(*layout) + count * sizeof(layout->words[0]));
+	struct kernel_layout *none = nullptr;
 
 	if (layout && read_words(kernel, layout) == count)
 		layout->count = count;
@@ -162,7 +162,7 @@ static void forget_all_of(struct module *module)
 		table_take(&kernels, kernel->handle);
 		drop(kernel, module);
 	}
-	*list_of(module) = NULL;
+	*list_of(module) = nullptr;
 }
 
 /* A function of a library can be a stray, but none of a listed module can. */
@@ -171,7 +171,7 @@ void kernels_forget_module(struct module *module)
 	pthread_mutex_lock(&kernels_lock);
 	forget_all_of(module);
 	if (module && !module->real)
-		forget_all_of(NULL);
+		forget_all_of(nullptr);
 	pthread_mutex_unlock(&kernels_lock);
 }
 

@@ -44,7 +44,7 @@ struct kernel *kernel_add(CUfunction handle, const char *symbol, struct module *
 /* Null for a null handle, and when out of memory. */
 static inline struct kernel *kernel_of(CUfunction handle)
 {
-	return table_find(&kernels, handle) ?: kernel_add(handle, NULL, NULL);
+	return table_find(&kernels, handle) ?: kernel_add(handle, nullptr, nullptr);
 }
 
 /* Null if the driver cannot tell. A CUkernel's layout needs a current context. */

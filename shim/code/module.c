@@ -28,7 +28,7 @@ static struct module *add(void *handle, CUcontext real, struct module *library)
 	*module = (struct module){.handle = handle, .real = real, .library = library};
 	if (!table_put(&modules, handle, module)) {
 		free(module);
-		return NULL;
+		return nullptr;
 	}
 	if (library)
 		LL_PREPEND2(library->views, module, next_view);
@@ -37,11 +37,11 @@ static struct module *add(void *handle, CUcontext real, struct module *library)
 
 CUresult module_add(CUresult result, CUmodule *handle, const void *image, const char *path)
 {
-	struct module *module = result ? NULL : add(*handle, this_thread->real, NULL);
+	struct module *module = result ? nullptr : add(*handle, this_thread->real, nullptr);
 
 	if (module && device_count > 1 && pages_are_kept()) {
-		module->image = image ? image_duplicate(image) : NULL;
-		module->path = path ? realpath(path, NULL) : NULL;
+		module->image = image ? image_duplicate(image) : nullptr;
+		module->path = path ? realpath(path, nullptr) : nullptr;
 	}
 	return result;
 }
@@ -49,7 +49,7 @@ CUresult module_add(CUresult result, CUmodule *handle, const void *image, const 
 CUresult module_add_library(CUresult result, CUlibrary *handle)
 {
 	if (!result)
-		add(*handle, NULL, NULL);
+		add(*handle, nullptr, nullptr);
 	return result;
 }
 
@@ -74,7 +74,7 @@ CUcontext module_context(CUmodule handle)
 {
 	struct module *module = table_find(&modules, handle);
 
-	return module ? module->real : NULL;
+	return module ? module->real : nullptr;
 }
 
 void module_note_variable(const void *handle)
@@ -113,7 +113,7 @@ static bool destroy(struct module *module)
 	free(table_take(&modules, view->handle));
 	if (module->library)
 		LL_DELETE2(module->library->views, module, next_view);
-	drop_copies(module, NULL);
+	drop_copies(module, nullptr);
 	free(module->image);
 	free(module->path);
 	free(module);
@@ -154,7 +154,7 @@ const char *module_obstacle(const struct module *module)
 		return "the program uses variables of its module, and each GPU has its own";
 	if (!module || (module->real && !module->image && !module->path))
 		return "its module cannot be loaded a second time";
-	return NULL;
+	return nullptr;
 }
 
 static CUresult load_copy(struct module *module, struct module_copy **loaded)

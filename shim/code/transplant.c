@@ -45,7 +45,7 @@ static void raise_attribute(const struct kernel *here, CUfunction_attribute attr
 CUresult transplant_kernel(struct kernel *kernel, CUcontext origin, CUfunction *function)
 {
 	int values[ARRAY_SIZE(settable)];
-	struct kernel here = {0};
+	struct kernel here = {};
 
 	*function = kernel->handle;
 	if (kernel->real == this_thread->real)
@@ -56,7 +56,7 @@ CUresult transplant_kernel(struct kernel *kernel, CUcontext origin, CUfunction *
 	for (size_t i = 0; i < ARRAY_SIZE(settable); i++)
 		values[i] = kernel_attribute(kernel, settable[i]);
 	driver_leave(scope);
-	scope = driver_enter(NULL);
+	scope = driver_enter(nullptr);
 
 	CUresult result = find_here(kernel, &here);
 

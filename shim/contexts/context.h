@@ -100,9 +100,9 @@ static inline struct context *context_or_current(CUcontext handle)
 /* The context that made the stream; for a default stream, the current one. */
 static inline struct context *context_of_stream(CUstream stream)
 {
-	struct lane *lane = lane_is_default(stream) ? NULL : lane_of(stream);
+	struct lane *lane = lane_is_default(stream) ? nullptr : lane_of(stream);
 
-	return lane ? lane->owner : lane_is_default(stream) ? context_current() : NULL;
+	return lane ? lane->owner : lane_is_default(stream) ? context_current() : nullptr;
 }
 
 static inline bool context_is_merged(const struct context *context)

@@ -56,7 +56,7 @@ static CUresult open_native(struct context *context, const struct context_reques
 static CUresult open_as(enum context_kind kind, struct device *device,
                         const struct context_request *request)
 {
-	struct context *context = stack_reserve() ? NULL : take_record(device, kind);
+	struct context *context = stack_reserve() ? nullptr : take_record(device, kind);
 
 	if (!context)
 		return CUDA_ERROR_OUT_OF_MEMORY;
@@ -80,7 +80,7 @@ static const char *merge_obstacle(struct device *device, struct policy_error *er
 	bool planned = device_plan(device, error);
 
 	pthread_mutex_unlock(&device->lock);
-	return planned ? NULL : error->message;
+	return planned ? nullptr : error->message;
 }
 
 bool created_can_merge(CUdevice ordinal)

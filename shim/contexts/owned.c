@@ -18,7 +18,7 @@ static pthread_mutex_t owned_lock = PTHREAD_MUTEX_INITIALIZER;
 /* An object that cannot be listed lives until the primary context ends. */
 void owned_add_to(struct context *context, enum owned_kind kind, uintptr_t handle)
 {
-	struct owned *object = context && handle ? malloc(sizeof(*object)) : NULL;
+	struct owned *object = context && handle ? malloc(sizeof(*object)) : nullptr;
 
 	if (!object)
 		return;
@@ -50,7 +50,7 @@ struct context *owned_by(enum owned_kind kind, uintptr_t handle)
 {
 	struct owned *object = table_find(&objects[kind], (void *)handle);
 
-	return object ? object->context : NULL;
+	return object ? object->context : nullptr;
 }
 
 /* Through the hooks, so that everything else that tracks the object hears of it. */
@@ -89,7 +89,7 @@ static void drop_all(struct context *context, bool releases)
 
 	struct owned *all = context->owned;
 
-	context->owned = NULL;
+	context->owned = nullptr;
 	DL_FOREACH(all, object)
 		table_take(&objects[object->kind], (void *)object->handle);
 	pthread_mutex_unlock(&owned_lock);

@@ -23,14 +23,14 @@ static void refresh(struct thread *thread)
 {
 	remember_unseen_work(thread);
 	thread_read_context(thread);
-	thread->merged = thread->depth ? thread->stack[thread->depth - 1].merged : NULL;
-	thread->chose |= thread->merged != NULL;
+	thread->merged = thread->depth ? thread->stack[thread->depth - 1].merged : nullptr;
+	thread->chose |= thread->merged != nullptr;
 }
 
 static void add_frame(struct thread *thread, struct context *context)
 {
 	thread->stack[thread->depth++] = (struct thread_frame){
-		.merged = context_is_merged(context) ? context : NULL,
+		.merged = context_is_merged(context) ? context : nullptr,
 		.switcher = thread->switcher,
 	};
 	refresh(thread);
@@ -55,7 +55,7 @@ CUresult stack_reserve(void)
 
 void stack_note_push(void)
 {
-	add_frame(this_thread, NULL);
+	add_frame(this_thread, nullptr);
 }
 
 void stack_note_pop(void)
@@ -90,7 +90,7 @@ CUresult stack_set(CUcontext handle)
 		return make_current(handle, true);
 
 	/* Setting the null context pops one entry. */
-	CUresult result = driver.cuCtxSetCurrent(NULL);
+	CUresult result = driver.cuCtxSetCurrent(nullptr);
 
 	if (!result)
 		stack_note_pop();

@@ -78,7 +78,7 @@ CUresult wait_for_context(struct context *context)
 	CUresult result = context == context_current() ? wait_for_earlier_context(context) : 0;
 
 	seat->mixed = false;
-	seat->worked_in = NULL;
+	seat->worked_in = nullptr;
 	return first_error(wait_for_real(context), result);
 }
 

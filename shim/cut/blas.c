@@ -26,7 +26,7 @@ enum {
 	OPTION_SETTINGS
 };
 
-_Static_assert(OPTION_SETTINGS + FUNCTION_SETTINGS_MAX <= FORM_OPTIONS, "every setting fits");
+static_assert(OPTION_SETTINGS + FUNCTION_SETTINGS_MAX <= FORM_OPTIONS, "every setting fits");
 
 struct signature {
 	/* Sizes are 64-bit. */

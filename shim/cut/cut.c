@@ -46,7 +46,7 @@ static enum verdict_state put_on_trial(const struct product *product, struct ver
 	if (!cut_pieces(&verdict->cut) && !plan_cut(product, &verdict->cut))
 		return conclude(product, &verdict->cut, "too_slow");
 
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 	enum trial_start start = verdicts_pin(product->verdicts, product->device)
 	                                 ? trial_start(product, &verdict->cut, &verdict->outcome)
 	                                 : TRIAL_IMPOSSIBLE;
@@ -66,7 +66,7 @@ static enum verdict_state judge(const struct product *product, struct verdict *v
 
 	if (outcome == TRIAL_PENDING)
 		return VERDICT_ON_TRIAL;
-	return outcome == TRIAL_SAME ? conclude(product, &verdict->cut, NULL)
+	return outcome == TRIAL_SAME ? conclude(product, &verdict->cut, nullptr)
 	                             : reject(product, verdict, "bits_differ");
 }
 
@@ -102,7 +102,7 @@ static int run_contended(const struct call *call, const struct context *context,
 	struct product product = {.call = call, .stream = stream};
 	struct verdict *verdict = read_product(&product, context, handle)
 	                                  ? verdict_of(product.verdicts, &product.form)
-	                                  : NULL;
+	                                  : nullptr;
 
 	if (!verdict)
 		return call_run(call);
@@ -119,7 +119,7 @@ static int run_contended(const struct call *call, const struct context *context,
 
 int cut_run(const struct call *call, struct handle *handle, CUstream stream)
 {
-	struct context *context = this_thread ? context_current() : NULL;
+	struct context *context = this_thread ? context_current() : nullptr;
 
 	return context && gate_is_contended(context->device)
 	               ? run_contended(call, context, handle, stream)

@@ -51,7 +51,7 @@ enum {
 	OPTION_ALGO
 };
 
-_Static_assert(OPTION_ALGO + sizeof(cublasLtMatmulAlgo_t) / 8 <= FORM_OPTIONS, "the algo fits");
+static_assert(OPTION_ALGO + sizeof(cublasLtMatmulAlgo_t) / 8 <= FORM_OPTIONS, "the algo fits");
 
 /* One kind of descriptor, in one release. */
 struct kind {
@@ -63,8 +63,8 @@ struct kind {
 };
 
 struct release {
-	__typeof__(cublasLtMatmulDescInit_internal) *init_desc;
-	__typeof__(cublasLtMatrixLayoutInit_internal) *init_layout;
+	typeof(cublasLtMatmulDescInit_internal) *init_desc;
+	typeof(cublasLtMatrixLayoutInit_internal) *init_layout;
 	struct kind desc;
 	struct kind layout;
 	bool usable;
@@ -80,7 +80,8 @@ static int64_t get(const struct kind *kind, const void *descriptor, int attribut
 	size_t size = kind->sizes[attribute];
 	int64_t value = 0;
 
-	if (size && (size > sizeof(value) || kind->get(descriptor, attribute, &value, size, NULL)))
+	if (size &&
+	    (size > sizeof(value) || kind->get(descriptor, attribute, &value, size, nullptr)))
 		return INT64_MIN;
 	return size == sizeof(int32_t) ? (int32_t)value : value;
 }
@@ -95,7 +96,7 @@ static int set(const struct kind *kind, void *descriptor, int attribute, int64_t
 static bool survey(struct kind *kind, const void *fresh)
 {
 	for (int attribute = 0; attribute < ATTRIBUTES; attribute++) {
-		if (kind->get(fresh, attribute, NULL, 0, &kind->sizes[attribute]))
+		if (kind->get(fresh, attribute, nullptr, 0, &kind->sizes[attribute]))
 			kind->sizes[attribute] = 0;
 		kind->defaults[attribute] = get(kind, fresh, attribute);
 		if (kind->defaults[attribute] == INT64_MIN)
@@ -130,7 +131,7 @@ static SLOW_PATH struct release *add_release(const struct library *library)
 		release->usable = open_release(release, library->object);
 		if (!table_put(&releases, library, release)) {
 			free(release);
-			release = NULL;
+			release = nullptr;
 		}
 	}
 	pthread_mutex_unlock(&releases_lock);
@@ -196,7 +197,7 @@ static int run_piece(const struct product *product, const struct piece *piece)
 	*frame_word(&frame, WORD_ALPHA) = (void *)operands->alpha;
 	*frame_word(&frame, WORD_BETA) = (void *)operands->beta;
 	if (piece->chooses_again)
-		*frame_word(&frame, WORD_ALGO) = NULL;
+		*frame_word(&frame, WORD_ALGO) = nullptr;
 	return status ?: call_inside(product->call->target, &frame, WORDS);
 }
 
@@ -280,7 +281,7 @@ static void read_arguments(struct product *product)
 
 	if (algo)
 		memcpy(&form->options[OPTION_ALGO], algo, sizeof(*algo));
-	form->names_kernel = algo != NULL;
+	form->names_kernel = algo != nullptr;
 	form->options[OPTION_WORKSPACE_PHASE] = workspace ? (int)(workspace % ALIGNMENT_MAX) : -1;
 	form->workspace_size = (intptr_t)*call_word(call, WORD_WORKSPACE_SIZE);
 	product->operands.alpha = *call_word(call, WORD_ALPHA);

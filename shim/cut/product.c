@@ -120,7 +120,7 @@ static struct piece piece_at(const struct form *form, const struct operands *ope
 	struct piece piece = {.extent[AXIS_K] = form->extent[AXIS_K],
 	                      .operands = *operands,
 	                      .chooses_again = cut->chooses_again};
-	int64_t start[AXES] = {0};
+	int64_t start[AXES] = {};
 
 	for (int axis = 0; axis < CUT_AXES; axis++) {
 		unsigned count = cut->counts[axis];

@@ -13,8 +13,9 @@
 /* The low 2, 4 or 8 bytes are a scalar that hides neither term: 0.90, 0.71 or 0.66. */
 static const uint64_t other_scalar = 0x3fe53f353f353b35;
 
-extern const char trial_ptx[] __attribute__((visibility("hidden")));
-__asm__(".pushsection .rodata\ntrial_ptx: .incbin \"shim/cut/trial.ptx\"\n.byte 0\n.popsection");
+static const char trial_ptx[] = {
+#embed "trial.ptx" suffix(, 0)
+};
 
 static CUkernel fill_kernel;
 static CUkernel digest_kernel;
@@ -31,7 +32,7 @@ static void load_kernels(void)
 {
 	CUlibrary library;
 
-	if (!cuLibraryLoadData(&library, trial_ptx, NULL, NULL, 0, NULL, NULL, 0) &&
+	if (!cuLibraryLoadData(&library, trial_ptx, nullptr, nullptr, 0, nullptr, nullptr, 0) &&
 	    !driver.cuLibraryGetKernel(&fill_kernel, library, "cushion_trial_fill"))
 		driver.cuLibraryGetKernel(&digest_kernel, library, "cushion_trial_digest");
 }
@@ -88,7 +89,7 @@ static bool launch(CUkernel kernel, CUstream stream, CUdeviceptr start, struct a
 	void *parameters[] = {&start, &arena.end, &step, &arena.sum, &factor};
 
 	return !cuLaunchKernel((CUfunction)kernel, BLOCKS, 1, 1, THREADS, 1, 1, 0, stream,
-	                       parameters, NULL);
+	                       parameters, nullptr);
 }
 
 /* A call of several kernels may choose its way by the data, as emulation does. */

@@ -29,16 +29,16 @@ static int capability_of(const struct device *device)
 /* They have pages of their own, as pinning goes by the page. */
 static struct verdicts *make_verdicts(struct device *device)
 {
-	struct verdicts *verdicts = mmap(NULL, sizeof(*verdicts), PROT_READ | PROT_WRITE,
+	struct verdicts *verdicts = mmap(nullptr, sizeof(*verdicts), PROT_READ | PROT_WRITE,
 	                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (verdicts == MAP_FAILED)
-		return NULL;
+		return nullptr;
 	verdicts->capability = capability_of(device);
 	if (table_put(&all_verdicts, device, verdicts))
 		return verdicts;
 	munmap(verdicts, sizeof(*verdicts));
-	return NULL;
+	return nullptr;
 }
 
 struct verdicts *verdicts_of(struct device *device)
@@ -53,8 +53,7 @@ struct verdicts *verdicts_of(struct device *device)
 	return verdicts;
 }
 
-__attribute__((nonnull)) struct verdict *verdict_of(struct verdicts *verdicts,
-                                                    const struct form *form)
+[[gnu::nonnull]] struct verdict *verdict_of(struct verdicts *verdicts, const struct form *form)
 {
 	unsigned long long key = XXH64(form, sizeof(*form), 0) ?: 1;
 
@@ -66,7 +65,7 @@ __attribute__((nonnull)) struct verdict *verdict_of(struct verdicts *verdicts,
 		    held == key)
 			return verdict;
 	}
-	return NULL;
+	return nullptr;
 }
 
 bool verdicts_pin(struct verdicts *verdicts, struct device *device)

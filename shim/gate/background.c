@@ -136,7 +136,7 @@ void background_admit(struct gate *gate, struct lane_op *op, const struct launch
 	if (!address)
 		return;
 
-	struct cost *cost = launch ? costs_find(gate->background.costs, launch) : NULL;
+	struct cost *cost = launch ? costs_find(gate->background.costs, launch) : nullptr;
 	unsigned expected = cost           ? cost_usual_ns(cost)
 	                    : op->is_graph ? GATE_SPACING_NS
 	                                   : COPY_COST_NS;
@@ -156,7 +156,7 @@ void background_admit(struct gate *gate, struct lane_op *op, const struct launch
 void gate_finish_sample(struct lane_op *op)
 {
 	costs_end_sample(op->lane->owner->device->gate->background.costs, op->sample, op->stream);
-	op->sample = NULL;
+	op->sample = nullptr;
 }
 
 bool gate_graph_wait(struct device *device, CUstreamBatchMemOpParams *wait)

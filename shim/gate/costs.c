@@ -132,7 +132,7 @@ struct cost_sample *costs_begin_sample(struct costs *costs, struct cost *cost, C
 
 	store_relaxed(&cost->runs, runs + 1);
 	if ((!is_due && cost_least_ns(cost)) || pthread_mutex_trylock(&costs->lock))
-		return NULL;
+		return nullptr;
 
 	struct driver_scope scope = driver_enter(costs->context);
 
@@ -151,7 +151,7 @@ struct cost_sample *costs_begin_sample(struct costs *costs, struct cost *cost, C
 	if (is_due)
 		store_relaxed(&cost->runs, runs);
 	pthread_mutex_unlock(&costs->lock);
-	return NULL;
+	return nullptr;
 }
 
 void costs_end_sample(struct costs *costs, struct cost_sample *sample, CUstream stream)

@@ -120,7 +120,7 @@ void gate_close_in_child(struct device *device)
 {
 	struct gate *gate = device->gate;
 
-	device->gate = NULL;
+	device->gate = nullptr;
 	if (gate && gate->file.page)
 		close(gate->file.descriptor);
 }
@@ -139,7 +139,7 @@ void gate_before(struct lane_op *op, const struct launch *launch)
 	if (capture_is_on(op->stream))
 		return;
 	if (lane->now->priority == POLICY_PRIORITY_URGENT)
-		urgent_admit(gate, lane, launch != NULL);
+		urgent_admit(gate, lane, launch != nullptr);
 	else
 		background_admit(gate, op, launch);
 }

@@ -51,7 +51,7 @@ static inline CUresult gate_begin(struct lane_op *op, CUstream stream)
 	CUresult result = lane_begin(op, stream);
 
 	if (!result)
-		gate_admit(op, NULL);
+		gate_admit(op, nullptr);
 	return result;
 }
 

@@ -23,15 +23,15 @@ static struct green *open_part(struct device *device, unsigned sms)
 {
 	const struct sm_split *split = &device->plan.split;
 	const struct sm_set *share = &device->plan.grants[device->grant].set;
-	struct sm_set set = {0};
+	struct sm_set set = {};
 	struct green *green;
 
 	for (unsigned unit = split->groups; unit--;)
 		if (sm_set_has(share, unit) && sm_set_count(split, &set) + split->group_size <= sms)
 			sm_set_add(&set, unit);
 	if (sm_set_count(split, share) <= sms || !sm_set_count(split, &set))
-		return NULL;
-	return green_for(device, &set, &green) ? NULL : green;
+		return nullptr;
+	return green_for(device, &set, &green) ? nullptr : green;
 }
 
 static bool can_leave_room(struct device *device)
@@ -47,8 +47,8 @@ void narrow_apply(struct gate *gate)
 	struct device *device = gate->device;
 	bool applies = device->priority == POLICY_PRIORITY_BACKGROUND && can_leave_room(device);
 
-	gate->narrow.half = applies ? open_part(device, device->total_sms / 2) : NULL;
-	gate->narrow.most = applies ? open_part(device, device->total_sms * 3 / 4) : NULL;
+	gate->narrow.half = applies ? open_part(device, device->total_sms / 2) : nullptr;
+	gate->narrow.most = applies ? open_part(device, device->total_sms * 3 / 4) : nullptr;
 }
 
 /* Threads may lose each other's additions, which does not change the proportion much. */
@@ -65,10 +65,10 @@ static void count_work(struct gate_narrow *narrow, unsigned ns)
 static struct green *part_for(struct gate_narrow *narrow, unsigned ns)
 {
 	if (ns < LONG_NS)
-		return NULL;
+		return nullptr;
 	if (load_relaxed(&narrow->long_ns) * 100 <= load_relaxed(&narrow->all_ns) * RARE_PERCENT)
 		return narrow->half;
-	return ns >= VERY_LONG_NS ? narrow->most : NULL;
+	return ns >= VERY_LONG_NS ? narrow->most : nullptr;
 }
 
 struct green *narrow_choose(struct gate *gate, const struct lane_op *op,
@@ -82,13 +82,13 @@ struct green *narrow_choose(struct gate *gate, const struct lane_op *op,
 
 	/* A run that is being timed keeps its width, and so does a context with its own SMs. */
 	if (!part || op->sample || lane_partition(op) != device->primary.green)
-		return NULL;
+		return nullptr;
 
 	struct driver_scope scope = driver_enter(op->lane->owner->real);
 	bool is_safe = wide_runs_in_waves(launch, device->total_sms);
 
 	driver_leave(scope);
-	return is_safe ? part : NULL;
+	return is_safe ? part : nullptr;
 }
 
 SLOW_PATH CUresult gate_launch_narrowly(const struct launch *launch, struct green *part)

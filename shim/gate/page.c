@@ -20,7 +20,7 @@ static bool map_page(struct gate_file *file, int folder, const char *name)
 	errno = posix_fallocate(file->descriptor, 0, (off_t)file->size);
 
 	void *page = errno ? MAP_FAILED
-	                   : mmap(NULL, file->size, PROT_READ | PROT_WRITE, MAP_SHARED,
+	                   : mmap(nullptr, file->size, PROT_READ | PROT_WRITE, MAP_SHARED,
 	                          file->descriptor, 0);
 
 	if (page == MAP_FAILED) {

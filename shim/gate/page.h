@@ -38,7 +38,7 @@ struct gate_page {
 	atomic_ullong opened_at;
 	/* Advances while its tenant is busy and able to run. */
 	atomic_uint heartbeats[GATE_URGENT_MAX];
-	_Alignas(64) atomic_uint words[GATE_BACKGROUND_MAX][GATE_DOORS];
+	alignas(64) atomic_uint words[GATE_BACKGROUND_MAX][GATE_DOORS];
 };
 
 struct gate_file {

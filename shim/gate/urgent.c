@@ -93,7 +93,7 @@ static void remove_lane(struct gate_urgent *urgent, struct lane *lane)
 /* A lane that has faulted will never finish. */
 static bool has_drained(const struct lane *lane)
 {
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 	bool is_idle = !lane->now || capture_is_on(lane->stream) ||
 	               driver.cuStreamQuery(lane->stream) != CUDA_ERROR_NOT_READY;
 
@@ -160,7 +160,7 @@ void urgent_check(struct gate *gate)
 	struct gate_urgent *urgent = &gate->urgent;
 
 	pthread_mutex_lock(&urgent->lock);
-	if (urgent->busy_lanes && drop_idle_lanes(urgent, NULL)) {
+	if (urgent->busy_lanes && drop_idle_lanes(urgent, nullptr)) {
 		urgent->idle_since = helper_now();
 		/* Random arrivals also come right after a wait, but seldom. */
 		if (urgent->returns < 256 / 3)
@@ -200,7 +200,8 @@ static void keep_once(struct gate *gate, uint64_t *stirred_at)
 	gate->file.page->heartbeats[urgent->slot]++;
 	if (urgent->busy_lanes && *stirred_at != now)
 		lend(gate, false);
-	if (now - (urgent->idle_since ?: *stirred_at) >= LINGER_NS && drop_idle_lanes(urgent, NULL))
+	if (now - (urgent->idle_since ?: *stirred_at) >= LINGER_NS &&
+	    drop_idle_lanes(urgent, nullptr))
 		open_gate(gate);
 }
 
@@ -222,5 +223,5 @@ void *urgent_keep(void *argument)
 		pthread_mutex_unlock(&urgent->lock);
 		usleep(TICK_US);
 	}
-	return NULL;
+	return nullptr;
 }

@@ -15,14 +15,14 @@ CUcontext binding_context_of(CUgraphNode node)
 	CUDA_KERNEL_NODE_PARAMS_v2 params;
 
 	return lanes_epoch && !driver.cuGraphKernelNodeGetParams_v2(node, &params) ? params.ctx
-	                                                                           : NULL;
+	                                                                           : nullptr;
 }
 
 CUcontext *binding_field(CUgraphNodeParams *params)
 {
 	switch (params ? params->type : CU_GRAPH_NODE_TYPE_EMPTY) {
 	case CU_GRAPH_NODE_TYPE_KERNEL:
-		return params->kernel.func ? NULL : &params->kernel.ctx;
+		return params->kernel.func ? nullptr : &params->kernel.ctx;
 	case CU_GRAPH_NODE_TYPE_MEMCPY:
 		return &params->memcpy.copyCtx;
 	case CU_GRAPH_NODE_TYPE_MEMSET:
@@ -30,17 +30,17 @@ CUcontext *binding_field(CUgraphNodeParams *params)
 	case CU_GRAPH_NODE_TYPE_CONDITIONAL:
 		return &params->conditional.ctx;
 	default:
-		return NULL;
+		return nullptr;
 	}
 }
 
 CUresult binding_begin(struct binding *binding, CUcontext *field, CUcontext stays_in)
 {
-	CUcontext named = field ? *field : NULL;
-	struct green *green = lanes_epoch ? green_of(named) : NULL;
+	CUcontext named = field ? *field : nullptr;
+	struct green *green = lanes_epoch ? green_of(named) : nullptr;
 	struct context *context = green ? &green->device->primary : context_or_current(named);
 
-	*binding = (struct binding){0};
+	*binding = (struct binding){};
 	if (!context || !context->translated)
 		return CUDA_SUCCESS;
 	green = stays_in ? binding_partition(stays_in) : context->green;
@@ -74,12 +74,12 @@ static bool node_fits(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params
 
 	struct launch launch = {
 		.config = {params->gridDimX, params->gridDimY, params->gridDimZ, params->blockDimX,
-	                   params->blockDimY, params->blockDimZ, params->sharedMemBytes, NULL,
+	                   params->blockDimY, params->blockDimZ, params->sharedMemBytes, nullptr,
 	                   attributes, attributes[1].value.clusterDim.x ? 2 : 1},
 		.kernel = params->func,
 	};
 
-	return wide_fits(&launch, NULL, sms);
+	return wide_fits(&launch, nullptr, sms);
 }
 
 bool binding_fits(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params, struct green *green)
@@ -118,5 +118,5 @@ CUresult binding_widen(CUgraphNode node)
 	    binding_fits(node, &params, green))
 		return CUDA_SUCCESS;
 	wide_report(params.func, green->sms, 0);
-	return binding_move(node, &params, green->device, NULL);
+	return binding_move(node, &params, green->device, nullptr);
 }

@@ -32,13 +32,13 @@ CUresult binding_end(struct binding *binding, CUresult result);
 /* The driver reads `ctx` only beside `kern`. */
 static inline CUcontext *binding_kernel_field(CUDA_KERNEL_NODE_PARAMS_v2 *params)
 {
-	return params->func ? NULL : &params->ctx;
+	return params->func ? nullptr : &params->ctx;
 }
 
 /* Null parameters become empty ones, which the driver refuses in the same way. */
 static inline CUDA_KERNEL_NODE_PARAMS_v2 binding_writable(const CUDA_KERNEL_NODE_PARAMS_v2 *params)
 {
-	return params ? *params : (CUDA_KERNEL_NODE_PARAMS_v2){0};
+	return params ? *params : (CUDA_KERNEL_NODE_PARAMS_v2){};
 }
 
 /* The same for the generic calls. */

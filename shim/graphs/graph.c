@@ -28,7 +28,7 @@ static void destroy(struct graph *graph)
 	if (!graph)
 		return;
 
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 
 	variants_destroy(graph);
 	pacing_free(graph->pacing);
@@ -105,7 +105,7 @@ static void follow(struct graph *graph, const struct lane_op *op)
 /* Two launches of one graph never overlap. An upload is ordered after all earlier launches. */
 static SLOW_PATH CUresult take_over(struct graph *graph, CUstream stream)
 {
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 	CUresult result = driver.cuGraphUpload(graph->launched->exec, stream)
 	                          ?: driver.cuGraphLaunch(graph->current->exec, stream);
 

@@ -97,7 +97,7 @@ static CUresult sort_backwards(struct level *level)
 
 static CUresult read_level(struct level *level, CUgraph graph)
 {
-	CUresult result = driver.cuGraphGetNodes(graph, NULL, &level->count);
+	CUresult result = driver.cuGraphGetNodes(graph, nullptr, &level->count);
 
 	if (result || !level->count)
 		return result;
@@ -120,7 +120,7 @@ static CUresult reserve(struct layout *layout, size_t count)
 /* NOLINTNEXTLINE(misc-no-recursion): one level per child graph. */
 static CUresult append(struct layout *layout, CUgraph graph, size_t *total)
 {
-	struct level level = {0};
+	struct level level = {};
 	CUresult result = read_level(&level, graph);
 
 	result = result ?: reserve(layout, *total += level.count);
@@ -154,7 +154,7 @@ CUresult layout_clone(struct layout *layout, CUgraph graph)
 {
 	CUgraph clone;
 
-	*layout = (struct layout){0};
+	*layout = (struct layout){};
 	return driver.cuGraphClone(&clone, graph) ?: layout_read(layout, clone);
 }
 
@@ -162,7 +162,7 @@ void layout_free(struct layout *layout)
 {
 	free(layout->nodes);
 	free(layout->keys);
-	*layout = (struct layout){0};
+	*layout = (struct layout){};
 }
 
 void layout_destroy(struct layout *layout)
@@ -182,7 +182,8 @@ unsigned layout_find(struct layout *layout, CUgraphNode node)
 			qsort(layout->keys, layout->count, sizeof(*layout->keys), compare_keys);
 	}
 
-	struct layout_key *key = layout->keys ? find_key(layout->keys, layout->count, node) : NULL;
+	struct layout_key *key =
+		layout->keys ? find_key(layout->keys, layout->count, node) : nullptr;
 
 	return key ? key->number : LAYOUT_NONE;
 }

@@ -75,7 +75,7 @@ enum pace pacing_choose(struct pacing **pacing, struct device *device, unsigned 
 		**pacing = (struct pacing){PACE_TIMED, wait, sms, count};
 	}
 	if ((*pacing)->pace == PACE_EVERY_NODE) {
-		struct driver_scope scope = driver_enter(NULL);
+		struct driver_scope scope = driver_enter(nullptr);
 
 		read_times(*pacing);
 		driver_leave(scope);
@@ -98,10 +98,10 @@ bool pacing_has_passed(const struct pacing *pacing, enum pace pace)
 static CUresult insert(struct edges *edges, CUgraph graph, CUgraphNodeParams params)
 {
 	CUgraphNode added;
-	CUresult result =
-		driver.cuGraphAddNode_v2(&added, graph, edges->from, NULL, edges->count, &params);
+	CUresult result = driver.cuGraphAddNode_v2(&added, graph, edges->from, nullptr,
+	                                           edges->count, &params);
 
-	edges->from[0] = result ? NULL : added;
+	edges->from[0] = result ? nullptr : added;
 	edges->count = 1;
 	return result;
 }
@@ -137,7 +137,7 @@ static CUresult put_before(struct pacer *pacer, CUgraph graph, unsigned index, b
 		result = insert_event(edges, graph, &pacer->steps[index].start);
 	if (!result && waits)
 		result = insert_wait(pacer, graph);
-	return result ?: driver.cuGraphAddDependencies_v2(graph, edges->from, &node, NULL, 1);
+	return result ?: driver.cuGraphAddDependencies_v2(graph, edges->from, &node, nullptr, 1);
 }
 
 static uint64_t expected_ns(const struct pacer *pacer, unsigned index)
@@ -145,6 +145,7 @@ static uint64_t expected_ns(const struct pacer *pacer, unsigned index)
 	switch (pacer->layout->nodes[index].type) {
 	case CU_GRAPH_NODE_TYPE_KERNEL:
 	case CU_GRAPH_NODE_TYPE_MEMCPY:
+	case CU_GRAPH_NODE_TYPE_MEMCPY_BATCH:
 	case CU_GRAPH_NODE_TYPE_MEMSET:
 	case CU_GRAPH_NODE_TYPE_GRAPH:
 		if (pacer->pace != PACE_SPACED)
@@ -181,7 +182,7 @@ static CUresult pace_node(struct pacer *pacer, CUgraph graph, unsigned index)
 
 	step->queued = (waits ? 0 : queued) + expected;
 	if (pacer->pace == PACE_TIMED)
-		step->until = NULL;
+		step->until = nullptr;
 	return result || (!waits && pacer->pace != PACE_TIMED)
 	               ? result
 	               : put_before(pacer, graph, index, waits);
@@ -245,7 +246,7 @@ static void drop_event(CUevent *event)
 {
 	if (*event)
 		driver.cuEventDestroy_v2(*event);
-	*event = NULL;
+	*event = nullptr;
 }
 
 static void drop_events(struct pacing *pacing)

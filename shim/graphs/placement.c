@@ -47,7 +47,7 @@ static CUcontext first_context(const struct layout *layout)
 	for (unsigned i = 0; i < layout->count; i++)
 		if (read_kernel(&layout->nodes[i], &params))
 			return params.ctx;
-	return NULL;
+	return nullptr;
 }
 
 static CUcontext handle_of(struct device *device, struct green *green)
@@ -107,7 +107,7 @@ static void survey(struct mover *mover, const struct layout *layout)
 		mover->has_foreign_nodes |= !is_ours(mover->origin->device, params.ctx);
 		if (params.ctx != first && (context_is_merged(context_of(first)) ||
 		                            context_is_merged(context_of(params.ctx))))
-			mover->placement.merged = NULL;
+			mover->placement.merged = nullptr;
 	}
 }
 
@@ -120,7 +120,7 @@ static CUresult move_kernel(const struct mover *mover, CUgraphNode node,
 	struct green *green = wanted;
 
 	if (green != now && !binding_fits(node, params, green))
-		green = share != wanted && binding_fits(node, params, share) ? share : NULL;
+		green = share != wanted && binding_fits(node, params, share) ? share : nullptr;
 	if (green == now)
 		return CUDA_SUCCESS;
 	if (mover->dry)
@@ -167,7 +167,7 @@ static CUresult move_copy(CUgraphNode node, CUcontext context)
 
 static CUresult move_set(CUgraphNode node, CUcontext context)
 {
-	CUDA_MEMSET_NODE_PARAMS set = {0};
+	CUDA_MEMSET_NODE_PARAMS set = {};
 	CUresult result = driver.cuGraphMemsetNodeGetParams(node, &set);
 	CUgraphNodeParams params = {
 		.type = CU_GRAPH_NODE_TYPE_MEMSET,
@@ -236,7 +236,7 @@ CUresult placement_apply(const struct placement *placement, const struct origin 
 	struct mover mover = {*placement, origin, .dry = false};
 	CUresult result = move_kernels(&mover, layout);
 	CUcontext context =
-		mover.has_foreign_nodes ? NULL : placement_context(placement, origin, layout);
+		mover.has_foreign_nodes ? nullptr : placement_context(placement, origin, layout);
 
 	for (unsigned i = 0; !result && i < layout->count; i++)
 		result = move_other(&layout->nodes[i], context);

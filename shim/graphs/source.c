@@ -49,7 +49,7 @@ void source_take(struct graph *graph, CUgraph given)
 		source_lose(graph, "the program makes or updates graphs too often to keep copies");
 		return;
 	}
-	source_lose(graph, NULL);
+	source_lose(graph, nullptr);
 	if (graph->origin.flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
 		source_lose(graph, "it is launched from the device");
 	else if (layout_clone(&graph->source, given))

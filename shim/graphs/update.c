@@ -16,7 +16,7 @@ static void aim(struct edit *edit)
 	if (edit->number == LAYOUT_NONE)
 		return;
 	edit->node = graph->current->layout.nodes[edit->number].handle;
-	edit->source = graph->obstacle ? NULL : graph->source.nodes[edit->number].handle;
+	edit->source = graph->obstacle ? nullptr : graph->source.nodes[edit->number].handle;
 }
 
 struct edit edit_begin(CUgraphExec exec, CUgraphNode node)
@@ -83,7 +83,7 @@ static void name_errors(CUgraphExecUpdateResultInfo *info, struct layout *prepar
 	for (size_t i = 0; i < ARRAY_SIZE(nodes); i++) {
 		unsigned number = layout_find(prepared, *nodes[i]);
 
-		*nodes[i] = listed && number < names.count ? names.nodes[number].handle : NULL;
+		*nodes[i] = listed && number < names.count ? names.nodes[number].handle : nullptr;
 	}
 	layout_free(&names);
 }
@@ -143,7 +143,7 @@ static CUresult mirror_child(struct edit *edit, CUgraph given)
 {
 	struct layout_node *node = &edit->graph->source.nodes[edit->number];
 	CUgraphNodeParams params = {.type = CU_GRAPH_NODE_TYPE_GRAPH, .graph.graph = given};
-	struct layout child = {0};
+	struct layout child = {};
 	CUgraph inner;
 	CUresult result = driver.cuGraphNodeSetParams(node->handle, &params)
 	                          ?: driver.cuGraphChildGraphNodeGetGraph(node->handle, &inner)
@@ -161,8 +161,8 @@ CUresult update_child(CUgraphExec exec, CUgraphNode node, CUgraph child)
 {
 	struct edit edit = edit_begin(exec, node);
 	CUresult result = edit.graph && edit.number != LAYOUT_NONE && child
-	                          ? replace(&edit, child, NULL)
-	                          : send(&edit, child, NULL);
+	                          ? replace(&edit, child, nullptr)
+	                          : send(&edit, child, nullptr);
 
 	return edit_end(&edit, result,
 	                !result && edit.source ? mirror_child(&edit, child) : result);
@@ -170,7 +170,7 @@ CUresult update_child(CUgraphExec exec, CUgraphNode node, CUgraph child)
 
 CUresult update_whole(CUgraphExec exec, CUgraph given, CUgraphExecUpdateResultInfo *info)
 {
-	struct edit edit = edit_begin(exec, NULL);
+	struct edit edit = edit_begin(exec, nullptr);
 	struct graph *graph = edit.graph;
 
 	if (!graph || !given || !info)

@@ -32,7 +32,7 @@ CUresult variant_prepare(struct graph *graph, const struct placement *placement,
 
 static void destroy(struct variant *variant)
 {
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 
 	if (variant->exec)
 		driver.cuGraphExecDestroy(variant->exec);

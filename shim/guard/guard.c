@@ -99,7 +99,7 @@ static const char *redirect_obstacle(const struct suspect *suspect)
 	if (!other->alive || survey_words(&suspect->words, other).unreachable)
 		return "this process has no context there that reaches them";
 	if (!kernel || kernel->real == other->real)
-		return NULL;
+		return nullptr;
 	return module_obstacle(kernel->module);
 }
 
@@ -128,11 +128,11 @@ static SLOW_PATH CUresult judge(struct suspect *suspect, CUcontext *target)
 	if (!survey->foreign)
 		return CUDA_SUCCESS;
 	if (!is_all_on_other(survey))
-		return survey->has_whole_unreachable ? refuse(suspect, NULL) : CUDA_SUCCESS;
+		return survey->has_whole_unreachable ? refuse(suspect, nullptr) : CUDA_SUCCESS;
 	/* Ordering it with the other GPU could deadlock code that means to use a peer. */
 	if (!survey->unreachable && process_policy.guard != POLICY_GUARD_STRICT) {
 		report(suspect, "peer_launch",
-		       "left it to use peer access, unordered with that GPU", NULL);
+		       "left it to use peer access, unordered with that GPU", nullptr);
 		return CUDA_SUCCESS;
 	}
 
@@ -141,7 +141,7 @@ static SLOW_PATH CUresult judge(struct suspect *suspect, CUcontext *target)
 	if (obstacle)
 		return refuse(suspect, obstacle);
 	snprintf(outcome, sizeof(outcome), "ran it on GPU %d", survey->other->device->ordinal);
-	report(suspect, "wrong_gpu", outcome, NULL);
+	report(suspect, "wrong_gpu", outcome, nullptr);
 	*target = survey->other->real;
 	return CUDA_SUCCESS;
 }
@@ -153,14 +153,14 @@ static inline CUresult check(struct kernel *kernel, const char *call, CUstream s
 
 	if (!used || likely(!looks_wrong(words, used->device->ordinal)))
 		return CUDA_SUCCESS;
-	return judge(&(struct suspect){kernel, call, used, *words, {0}}, target);
+	return judge(&(struct suspect){kernel, call, used, *words, {}}, target);
 }
 
 CUresult guard_operands(const char *call, const void *const operands[], unsigned count,
                         CUstream stream, CUcontext *target)
 {
-	*target = NULL;
-	return check(NULL, call, stream, &(struct words){.count = count, .operands = operands},
+	*target = nullptr;
+	return check(nullptr, call, stream, &(struct words){.count = count, .operands = operands},
 	             target);
 }
 
@@ -168,13 +168,13 @@ CUresult guard_launch(const struct launch *launch, CUcontext *target)
 {
 	struct kernel *kernel = kernel_of(launch->kernel);
 	const struct kernel_layout *layout =
-		kernel && !kernel->is_collective ? kernel_layout(kernel) : NULL;
+		kernel && !kernel->is_collective ? kernel_layout(kernel) : nullptr;
 
-	*target = NULL;
+	*target = nullptr;
 	if (!layout)
 		return CUDA_SUCCESS;
-	return check(kernel, NULL, launch->config.hStream,
-	             &(struct words){layout->count, layout, launch_arguments(launch), NULL},
+	return check(kernel, nullptr, launch->config.hStream,
+	             &(struct words){layout->count, layout, launch_arguments(launch), nullptr},
 	             target);
 }
 
@@ -191,7 +191,7 @@ void guard_explain_query(CUdeviceptr address)
 
 	if (log_first("unreachable_pointer", key))
 		report_launch(
-			"unreachable_pointer", key, NULL,
+			"unreachable_pointer", key, nullptr,
 			LOG_FIELDS(LOG_TEXT("call", "cuPointerGetAttribute"),
 		                   LOG_NUMBER("gpu", used->device->ordinal),
 		                   LOG_NUMBER("data_gpu", pointer.device->ordinal)),

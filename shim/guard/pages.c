@@ -18,7 +18,7 @@ void pages_start(void)
 	    (device_count < 2 && !is_strict))
 		return;
 
-	void *map = mmap(NULL, PAGE_COUNT, PROT_READ | PROT_WRITE,
+	void *map = mmap(nullptr, PAGE_COUNT, PROT_READ | PROT_WRITE,
 	                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (map == MAP_FAILED)
@@ -45,7 +45,7 @@ CUresult pages_add(CUresult result, const CUdeviceptr *address, size_t size)
 
 	struct pointer pointer = pointer_describe(*address);
 	/* Memory that a capture allocates is unknown to the driver until the graph runs. */
-	struct context *context = pointer.is_known ? NULL : context_current();
+	struct context *context = pointer.is_known ? nullptr : context_current();
 	struct device *device = context ? context->device : pointer.device;
 
 	if (!size)

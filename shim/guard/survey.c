@@ -9,7 +9,7 @@ static bool is_reachable(CUdeviceptr address, const struct device *device)
 	CUmemLocation location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device->ordinal};
 	CUmemAccess_flags pool_access = 0;
 	unsigned long long map_access = 0;
-	CUmemoryPool pool = NULL;
+	CUmemoryPool pool = nullptr;
 	CUdeviceptr seen;
 
 	if (!driver.cuPointerGetAttribute(&pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, address) &&
@@ -32,12 +32,12 @@ static void add_foreign(struct survey *survey, const struct pointer *pointer, bo
 struct survey survey_words(const struct words *words, const struct context *used)
 {
 	struct driver_scope scope = driver_enter(used->real);
-	struct survey survey = {0};
+	struct survey survey = {};
 
 	for (unsigned i = 0; i < words->count; i++) {
 		CUdeviceptr address = words_at(words, i);
 		struct pointer pointer =
-			address >> PAGE_SHIFT_GPU ? pointer_describe(address) : (struct pointer){0};
+			address >> PAGE_SHIFT_GPU ? pointer_describe(address) : (struct pointer){};
 
 		if (!pointer.is_known) {
 			survey.local += pages_gpu_of(address) == used->device->ordinal;

@@ -6,7 +6,7 @@
 #include "shim/hooks/hooks.h"
 
 #define CREATE(kind, array, bytes, call)                                                           \
-	owned_add(kind, array, BLOCK_ALLOCATE(BLOCK_ARRAY, NULL, bytes, array, call))
+	owned_add(kind, array, BLOCK_ALLOCATE(BLOCK_ARRAY, nullptr, bytes, array, call))
 
 CUresult hook_cuArrayCreate_v2(CUarray *array, const CUDA_ARRAY_DESCRIPTOR *shape)
 {

@@ -33,7 +33,7 @@ CUresult hook_cuDeviceTotalMem_v2(size_t *total, CUdevice ordinal)
 CUresult hook_cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
                           const CUmemAllocationProp *properties, unsigned long long flags)
 {
-	struct device *device = properties ? cap_device_at(properties->location) : NULL;
+	struct device *device = properties ? cap_device_at(properties->location) : nullptr;
 
 	return BLOCK_ALLOCATE(BLOCK_HANDLE, device, device ? size : 0, handle,
 	                      driver.cuMemCreate(handle, size, properties, flags));

@@ -7,7 +7,7 @@
 
 CUresult hook_cuCtxSynchronize(void)
 {
-	struct context *context = lanes_epoch ? context_current() : NULL;
+	struct context *context = lanes_epoch ? context_current() : nullptr;
 
 	return pools_settle(context ? gate_after_wait(wait_for_context(context))
 	                            : driver.cuCtxSynchronize());
@@ -15,7 +15,7 @@ CUresult hook_cuCtxSynchronize(void)
 
 CUresult hook_cuCtxSynchronize_v2(CUcontext handle)
 {
-	struct context *context = lanes_epoch ? context_or_current(handle) : NULL;
+	struct context *context = lanes_epoch ? context_or_current(handle) : nullptr;
 
 	return pools_settle(context ? gate_after_wait(wait_for_context(context))
 	                            : driver.cuCtxSynchronize_v2(handle));
@@ -68,7 +68,7 @@ CUresult hook_cuCtxGetId(CUcontext handle, unsigned long long *id)
 CUresult hook_cuCtxGetExecAffinity(CUexecAffinityParam *affinity, CUexecAffinityType type)
 {
 	struct context *context = context_current();
-	struct green *green = context ? context->green : NULL;
+	struct green *green = context ? context->green : nullptr;
 	CUresult result = driver.cuCtxGetExecAffinity(affinity, type);
 
 	if (!result && green)

@@ -89,33 +89,34 @@ static CUresult create_v4(const struct context_request *request)
 {
 	CUctxCreateParams params = request->params;
 
-	return driver.cuCtxCreate_v4(
-		request->handle, params.numExecAffinityParams || params.cigParams ? &params : NULL,
-		request->flags, request->device);
+	return driver.cuCtxCreate_v4(request->handle,
+	                             params.numExecAffinityParams || params.cigParams ? &params
+	                                                                              : nullptr,
+	                             request->flags, request->device);
 }
 
 CUresult hook_cuCtxCreate(CUcontext *handle, unsigned flags, CUdevice device)
 {
-	return created_open(&(struct context_request){handle, device, flags, {0}, create_v1});
+	return created_open(&(struct context_request){handle, device, flags, {}, create_v1});
 }
 
 CUresult hook_cuCtxCreate_v2(CUcontext *handle, unsigned flags, CUdevice device)
 {
-	return created_open(&(struct context_request){handle, device, flags, {0}, create_v2});
+	return created_open(&(struct context_request){handle, device, flags, {}, create_v2});
 }
 
 CUresult hook_cuCtxCreate_v3(CUcontext *handle, CUexecAffinityParam *affinity, int count,
                              unsigned flags, CUdevice device)
 {
 	return created_open(&(struct context_request){
-		handle, device, flags, {affinity, count, NULL}, create_v3});
+		handle, device, flags, {affinity, count, nullptr}, create_v3});
 }
 
 CUresult hook_cuCtxCreate_v4(CUcontext *handle, CUctxCreateParams *params, unsigned flags,
                              CUdevice device)
 {
 	return created_open(&(struct context_request){
-		handle, device, flags, params ? *params : (CUctxCreateParams){0}, create_v4});
+		handle, device, flags, params ? *params : (CUctxCreateParams){}, create_v4});
 }
 
 CUresult hook_cuCtxDestroy_v2(CUcontext handle)
@@ -125,7 +126,7 @@ CUresult hook_cuCtxDestroy_v2(CUcontext handle)
 
 static struct context *created_context(struct context *context)
 {
-	return context && context->kind != CONTEXT_PRIMARY ? context : NULL;
+	return context && context->kind != CONTEXT_PRIMARY ? context : nullptr;
 }
 
 CUresult hook_cuCtxAttach(CUcontext *handle, unsigned flags)

@@ -56,7 +56,7 @@ static SLOW_PATH CUresult record_in_own_context(CUevent event, CUstream stream, 
 		struct caller switcher = stack_switcher();
 
 		report_launch(
-			"foreign_context", (uintptr_t)used->real, NULL,
+			"foreign_context", (uintptr_t)used->real, nullptr,
 			LOG_FIELDS(LOG_TEXT("call", "cuEventRecord"),
 		                   LOG_TEXT("switched_by", switcher.library)),
 			"under a context that %s made current, but the event was made in another; recorded it there. Create events in the context of their stream",

@@ -18,7 +18,7 @@
 /* A copy does not reveal its context. If the variant's is not the one, the caller's may be. */
 #define IN_VARIANT(field, call)                                                                    \
 	(BOUND(field, binding_context_of(edit.node) ?: edit.context, call)                         \
-	         ? BOUND(field, NULL, call)                                                        \
+	         ? BOUND(field, nullptr, call)                                                     \
 	         : CUDA_SUCCESS)
 
 CUresult hook_cuGraphInstantiate(CUgraphExec *exec, CUgraph graph, CUgraphNode *error_node,
@@ -67,7 +67,7 @@ static CUresult instantiate(CUgraphExec *exec, CUgraph graph, CUDA_GRAPH_INSTANT
 CUresult hook_cuGraphInstantiateWithParams(CUgraphExec *exec, CUgraph graph,
                                            CUDA_GRAPH_INSTANTIATE_PARAMS *params)
 {
-	return instantiate(exec, graph, params, NULL);
+	return instantiate(exec, graph, params, nullptr);
 }
 
 CUresult hook_cuGraphInstantiateWithParams_ptsz(CUgraphExec *exec, CUgraph graph,
@@ -135,9 +135,9 @@ CUresult hook_cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode node,
                                              const CUDA_KERNEL_NODE_PARAMS_v1 *params)
 {
 	return EDIT(exec, node,
-	            IN_PLACE(NULL, edit.node,
+	            IN_PLACE(nullptr, edit.node,
 	                     driver.cuGraphExecKernelNodeSetParams(edit.exec, edit.node, params)),
-	            IN_PLACE(NULL, edit.source,
+	            IN_PLACE(nullptr, edit.source,
 	                     driver.cuGraphKernelNodeSetParams(edit.source, params)));
 }
 

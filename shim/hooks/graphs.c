@@ -5,12 +5,13 @@
 CUresult hook_cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
                                    size_t count, const CUDA_KERNEL_NODE_PARAMS_v1 *params)
 {
-	return BOUND(NULL, NULL, driver.cuGraphAddKernelNode(node, graph, after, count, params));
+	return BOUND(nullptr, nullptr,
+	             driver.cuGraphAddKernelNode(node, graph, after, count, params));
 }
 
 CUresult hook_cuGraphKernelNodeSetParams(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v1 *params)
 {
-	return BOUND(NULL, binding_context_of(node),
+	return BOUND(nullptr, binding_context_of(node),
 	             driver.cuGraphKernelNodeSetParams(node, params));
 }
 
@@ -19,7 +20,7 @@ CUresult hook_cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CU
 {
 	CUDA_KERNEL_NODE_PARAMS_v2 own = binding_writable(params);
 
-	return BOUND(binding_kernel_field(&own), NULL,
+	return BOUND(binding_kernel_field(&own), nullptr,
 	             driver.cuGraphAddKernelNode_v2(node, graph, after, count, &own));
 }
 
@@ -41,7 +42,7 @@ CUresult hook_cuGraphKernelNodeSetAttribute(CUgraphNode node, CUkernelNodeAttrID
 CUresult hook_cuGraphAddNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
                              size_t count, CUgraphNodeParams *params)
 {
-	return BOUND(binding_field(params), NULL,
+	return BOUND(binding_field(params), nullptr,
 	             driver.cuGraphAddNode(node, graph, after, count, params));
 }
 
@@ -49,8 +50,22 @@ CUresult hook_cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphN
                                 const CUgraphEdgeData *edges, size_t count,
                                 CUgraphNodeParams *params)
 {
-	return BOUND(binding_field(params), NULL,
+	return BOUND(binding_field(params), nullptr,
 	             driver.cuGraphAddNode_v2(node, graph, after, edges, count, params));
+}
+
+CUresult hook_cuGraphAddNode_v3(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                                const CUgraphEdgeData *edges, size_t count,
+                                CUgraphNodeParams *params)
+{
+	return BOUND(binding_field(params), nullptr,
+	             driver.cuGraphAddNode_v3(node, graph, after, edges, count, params));
+}
+
+CUresult hook_cuGraphNodeSetParams_v2(CUgraphNode node, CUgraphNodeParams *params)
+{
+	return BOUND(binding_field(params), binding_context_of(node),
+	             driver.cuGraphNodeSetParams_v2(node, params));
 }
 
 CUresult hook_cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams *params)
@@ -63,14 +78,14 @@ CUresult hook_cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgra
                                    size_t count, const CUDA_MEMSET_NODE_PARAMS *params,
                                    CUcontext context)
 {
-	return BOUND(&context, NULL,
+	return BOUND(&context, nullptr,
 	             driver.cuGraphAddMemsetNode(node, graph, after, count, params, context));
 }
 
 CUresult hook_cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
                                    size_t count, const CUDA_MEMCPY3D *params, CUcontext context)
 {
-	return BOUND(&context, NULL,
+	return BOUND(&context, nullptr,
 	             driver.cuGraphAddMemcpyNode(node, graph, after, count, params, context));
 }
 
@@ -78,6 +93,6 @@ CUresult hook_cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgra
 CUresult hook_cuGraphConditionalHandleCreate(CUgraphConditionalHandle *handle, CUgraph graph,
                                              CUcontext context, unsigned value, unsigned flags)
 {
-	return BOUND(&context, NULL,
+	return BOUND(&context, nullptr,
 	             driver.cuGraphConditionalHandleCreate(handle, graph, context, value, flags));
 }

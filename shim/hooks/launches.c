@@ -18,7 +18,7 @@ CUresult hook_cuLaunchKernel(CUfunction kernel, unsigned grid_x, unsigned grid_y
                              CUstream stream, void **params, void **extra)
 {
 	return submit(&(struct launch){
-		{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, NULL, 0},
+		{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, nullptr, 0},
 		kernel,
 		params,
 		extra,
@@ -31,10 +31,10 @@ CUresult hook_cuLaunchCooperativeKernel(CUfunction kernel, unsigned grid_x, unsi
                                         void **params)
 {
 	return submit(&(struct launch){
-		{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, NULL, 0},
+		{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, nullptr, 0},
 		kernel,
 		params,
-		NULL,
+		nullptr,
 		LAUNCH_COOPERATIVE});
 }
 
@@ -67,7 +67,7 @@ CUresult hook_cuGraphLaunch(CUgraphExec graph, CUstream stream)
 	if (result)
 		return result;
 	op.is_graph = true;
-	gate_admit(&op, NULL);
+	gate_admit(&op, nullptr);
 	return lane_end(&op, RECORDED_BY(recorder_begin_graph(&op, graph), graph_launch(graph, &op))
 	                             ?: replay_note(&op));
 }
@@ -85,12 +85,12 @@ CUresult hook_cuLaunchGridAsync(CUfunction kernel, int width, int height, CUstre
 
 CUresult hook_cuLaunchGrid(CUfunction kernel, int width, int height)
 {
-	return hook_cuLaunchGridAsync(kernel, width, height, NULL);
+	return hook_cuLaunchGridAsync(kernel, width, height, nullptr);
 }
 
 CUresult hook_cuLaunch(CUfunction kernel)
 {
-	return hook_cuLaunchGridAsync(kernel, 1, 1, NULL);
+	return hook_cuLaunchGridAsync(kernel, 1, 1, nullptr);
 }
 
 /* Takes one lane at a time; the last step makes the call. The driver wants the program's streams.

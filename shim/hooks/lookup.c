@@ -51,7 +51,7 @@ static int compare_entry(const void *name, const void *entry)
 static bool answer_for_driver(const struct driver_entry *entry, void *library, void **result)
 {
 	void *address =
-		entry->hook && library != RTLD_NEXT ? lookup_real(library, entry->name) : NULL;
+		entry->hook && library != RTLD_NEXT ? lookup_real(library, entry->name) : nullptr;
 
 	if (!address)
 		return false;
@@ -80,9 +80,9 @@ static __attribute__((noinline)) bool answer(void *library, const char *name, co
 EARLY void *lookup_dlsym(void *library, const char *name, const void *caller, void **result)
 {
 	if (name && name[0] == 'c' && name[1] == 'u' && answer(library, name, caller, result))
-		return NULL;
+		return nullptr;
 	if (name && name[0] == 'n' && name[1] == 'v' && nvml_lookup(library, name, result))
-		return NULL;
+		return nullptr;
 	return glibc_dlsym();
 }
 
@@ -127,7 +127,7 @@ static const struct driver_entry *first_entry_from(const char *name)
 
 static CUresult substitute(CUresult result, const char *name, void **address)
 {
-	const struct driver_entry *hooked = NULL;
+	const struct driver_entry *hooked = nullptr;
 
 	if (result || !*address)
 		return result;

@@ -34,7 +34,7 @@ static void remove_memory(enum owned_kind kind, CUdeviceptr address)
 		wait_for_replays(pointer_describe(address).device);
 }
 
-#define COUNTED(bytes, address, call) BLOCK_ALLOCATE(BLOCK_MEMORY, NULL, bytes, address, call)
+#define COUNTED(bytes, address, call) BLOCK_ALLOCATE(BLOCK_MEMORY, nullptr, bytes, address, call)
 
 CUresult hook_cuMemAlloc_v2(CUdeviceptr *address, size_t size)
 {
@@ -68,7 +68,7 @@ CUresult hook_cuMemFree_v2(CUdeviceptr address)
 /* Pooled and mapped memory belongs to no context. */
 CUresult hook_cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream)
 {
-	return pages_add(ordered_allocate(address, size, NULL, stream), address, size);
+	return pages_add(ordered_allocate(address, size, nullptr, stream), address, size);
 }
 
 CUresult hook_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
@@ -96,7 +96,7 @@ CUresult hook_cuMemPoolImportPointer(CUdeviceptr *address, CUmemoryPool pool,
 {
 	CUresult result = driver.cuMemPoolImportPointer(address, pool, shared);
 
-	return pages_add(imports_add(result, address, NULL), address, 0);
+	return pages_add(imports_add(result, address, nullptr), address, 0);
 }
 
 CUresult hook_cuMemMap(CUdeviceptr address, size_t size, size_t offset,

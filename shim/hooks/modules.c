@@ -11,24 +11,24 @@ static CUresult add_module(CUresult result, CUmodule *module, const void *image,
 
 CUresult hook_cuModuleLoad(CUmodule *module, const char *path)
 {
-	return add_module(driver.cuModuleLoad(module, path), module, NULL, path);
+	return add_module(driver.cuModuleLoad(module, path), module, nullptr, path);
 }
 
 CUresult hook_cuModuleLoadData(CUmodule *module, const void *image)
 {
-	return add_module(driver.cuModuleLoadData(module, image), module, image, NULL);
+	return add_module(driver.cuModuleLoadData(module, image), module, image, nullptr);
 }
 
 CUresult hook_cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
                                  CUjit_option *options, void **values)
 {
 	return add_module(driver.cuModuleLoadDataEx(module, image, count, options, values), module,
-	                  image, NULL);
+	                  image, nullptr);
 }
 
 CUresult hook_cuModuleLoadFatBinary(CUmodule *module, const void *image)
 {
-	return add_module(driver.cuModuleLoadFatBinary(module, image), module, NULL, NULL);
+	return add_module(driver.cuModuleLoadFatBinary(module, image), module, nullptr, nullptr);
 }
 
 CUresult hook_cuModuleUnload(CUmodule module)
@@ -45,7 +45,7 @@ CUresult hook_cuModuleGetFunction(CUfunction *function, CUmodule module, const c
 
 	/* Before CUDA 12.3 this is the only place where the name is seen. */
 	if (!result && !driver_has(cuFuncGetName))
-		kernel_add(*function, name, NULL);
+		kernel_add(*function, name, nullptr);
 	return result;
 }
 
@@ -92,7 +92,7 @@ CUresult hook_cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_
 
 CUresult hook_cuLibraryUnload(CUlibrary library)
 {
-	wait_for_replays(NULL);
+	wait_for_replays(nullptr);
 	module_forget(library);
 	return driver.cuLibraryUnload(library);
 }
@@ -120,7 +120,7 @@ CUresult hook_cuKernelGetFunction(CUfunction *function, CUkernel handle)
 {
 	CUresult result = driver.cuKernelGetFunction(function, handle);
 	struct kernel *kernel =
-		result || table_find(&kernels, *function) ? NULL : kernel_of((CUfunction)handle);
+		result || table_find(&kernels, *function) ? nullptr : kernel_of((CUfunction)handle);
 
 	if (kernel)
 		kernel_add(*function, kernel->symbol, kernel->module);

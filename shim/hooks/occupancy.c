@@ -12,11 +12,11 @@ static CUresult ask_in_partition(cluster_query *query, int *answer, CUfunction k
 		return query(answer, kernel, config);
 
 	CUlaunchConfig own = *config;
-	struct context *context = context_of_stream(own.hStream) ? context_current() : NULL;
-	struct green *green = context ? context->green : NULL;
+	struct context *context = context_of_stream(own.hStream) ? context_current() : nullptr;
+	struct green *green = context ? context->green : nullptr;
 
 	if (green) {
-		own.hStream = NULL;
+		own.hStream = nullptr;
 		if (!green_enter(green) && !green_leave(green, query(answer, kernel, &own)) &&
 		    *answer)
 			return CUDA_SUCCESS;

@@ -52,7 +52,7 @@ CUresult hook_cuDeviceGetDevResource(CUdevice ordinal, CUdevResource *resource,
 CUresult hook_cuCtxGetDevResource(CUcontext handle, CUdevResource *resource, CUdevResourceType type)
 {
 	struct context *context = context_or_current(handle);
-	struct green *green = context ? context->green : NULL;
+	struct green *green = context ? context->green : nullptr;
 
 	if (green)
 		return resource_of(green, resource, type);

@@ -46,7 +46,7 @@ CUresult hook_cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
 CUresult hook_cuStreamAddCallback(CUstream stream, CUstreamCallback function, void *argument,
                                   unsigned flags)
 {
-	return callback_add(stream, NULL, function, argument, flags);
+	return callback_add(stream, nullptr, function, argument, flags);
 }
 
 CUresult hook_cuStreamAddCallback_ptsz(CUstream stream, CUstreamCallback function, void *argument,
@@ -78,6 +78,17 @@ CUresult hook_cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const 
 	               ?: capture_confirm(&op, driver.cuStreamBeginCaptureToGraph(op.stream, graph,
 	                                                                          after, edges,
 	                                                                          count, mode));
+}
+
+CUresult hook_cuStreamBeginRecaptureToGraph(CUstream stream, CUstreamCaptureMode mode,
+                                            CUgraph graph, CUgraphRecaptureCallback callback,
+                                            void *data)
+{
+	struct lane_op op;
+
+	return capture_prepare(&op, stream)
+	               ?: capture_confirm(&op, driver.cuStreamBeginRecaptureToGraph(
+						       op.stream, mode, graph, callback, data));
 }
 
 CUresult hook_cuStreamEndCapture(CUstream stream, CUgraph *graph)
@@ -118,7 +129,7 @@ CUresult hook_cuStreamGetCtx_v2(CUstream stream, CUcontext *handle, CUgreenCtx *
 /* Work under one id is taken to be in order, and the default streams of two contexts are not. */
 CUresult hook_cuStreamGetId(CUstream stream, unsigned long long *id)
 {
-	struct context *merged = lane_is_legacy(stream) ? this_thread->merged : NULL;
+	struct context *merged = lane_is_legacy(stream) ? this_thread->merged : nullptr;
 
 	if (!merged || !merged->alive)
 		return driver.cuStreamGetId(stream, id);

@@ -18,7 +18,7 @@ void attributes_apply(const struct lane *lane, const struct backing *backing)
 	if (!lane->customised || backing->stream == lane->home)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
-		CUstreamAttrValue value = {0};
+		CUstreamAttrValue value = {};
 
 		if (ids[i] == CU_STREAM_ATTRIBUTE_PRIORITY &&
 		    backing->priority != POLICY_PRIORITY_NORMAL)

@@ -19,7 +19,7 @@ static bool is_named(const struct lane *lane)
 CUstream backing_resting_stream(const struct lane *lane)
 {
 	return is_named(lane) || lane == &lane->owner->device->primary.default_lane ? lane->home
-	                                                                            : NULL;
+	                                                                            : nullptr;
 }
 
 /*
@@ -119,7 +119,7 @@ CUresult backing_move(struct lane *lane, struct context *context)
 		return result;
 	if (context != lane->owner)
 		lane->owner->strayed = context->visited = true;
-	lane->settled = NULL;
+	lane->settled = nullptr;
 	lane->served = context;
 	lane->now = backing;
 	lane->stream = backing->stream;
@@ -132,8 +132,8 @@ void backing_destroy(struct lane *lane, struct backing *backing)
 
 	LL_DELETE(lane->backings, backing);
 	if (lane->now == backing) {
-		lane->settled = NULL;
-		lane->now = NULL;
+		lane->settled = nullptr;
+		lane->now = nullptr;
 		lane->stream = backing_resting_stream(lane);
 	}
 	while (backing->waiters)

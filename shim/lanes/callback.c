@@ -12,11 +12,10 @@ struct callback {
 };
 
 /* The driver runs a callback exactly once, after a fault too. */
-static void run(CUstream real_stream, CUresult status, void *data)
+static void run(CUstream, CUresult status, void *data)
 {
 	struct callback callback = *(struct callback *)data;
 
-	(void)real_stream;
 	free(data);
 	callback.function(callback.stream, status, callback.argument);
 }

@@ -78,7 +78,7 @@ static CUresult check_wait(CUstream stream, CUevent event)
 		return CUDA_SUCCESS;
 
 	/* Querying a captured event invalidates its capture, just as the real wait does. */
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 	bool captured = driver.cuEventQuery(event) == CUDA_ERROR_CAPTURED_EVENT;
 
 	driver_leave(scope);

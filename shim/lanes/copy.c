@@ -30,12 +30,12 @@ static CUresult classify(struct copy *copy, struct context *caller)
 
 CUresult copy_begin(struct copy *copy, CUstream stream)
 {
-	struct context *caller = lanes_epoch ? context_current() : NULL;
+	struct context *caller = lanes_epoch ? context_current() : nullptr;
 	CUresult result = (caller ? classify(copy, caller) : CUDA_SUCCESS)
 	                          ?: lane_begin_as(&copy->op, stream, !copy->has_twin);
 
 	if (!result)
-		gate_admit(&copy->op, NULL);
+		gate_admit(&copy->op, nullptr);
 	if (result || !copy->op.lane || copy->has_twin)
 		return result;
 	result = lane_step_aside(&copy->op, stream);
@@ -47,7 +47,7 @@ static CUresult end_on_lane(struct copy *copy, CUresult result)
 	if (!copy->op.lane || !copy->has_twin || !copy->blocks)
 		return lane_end(&copy->op, result);
 
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 
 	result = lane_end_and_wait(&copy->op, result);
 	driver_leave(scope);

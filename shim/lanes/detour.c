@@ -24,9 +24,9 @@ static void come_back(void)
 /* An event belongs to the context of the stream that records it, which need not be current. */
 static CUresult record(CUstream stream, CUevent *event)
 {
-	CUcontext context = NULL;
+	CUcontext context = nullptr;
 	CUresult result = driver.cuStreamGetCtx(stream, &context);
-	struct driver_scope scope = driver_enter(result ? NULL : context);
+	struct driver_scope scope = driver_enter(result ? nullptr : context);
 
 	result = result ?: driver.cuEventCreate(event, CU_EVENT_DISABLE_TIMING);
 	driver_leave(scope);
@@ -48,7 +48,7 @@ static bool reaches_all_streams(const struct detour *detour)
 
 static CUresult follow_all_streams(const struct detour *detour)
 {
-	CUevent event = NULL;
+	CUevent event = nullptr;
 
 	if (!driver_has(cuCtxRecordEvent))
 		return cuCtxSynchronize();
@@ -77,7 +77,7 @@ static bool is_in_target(const struct detour *detour)
 CUresult detour_begin(struct detour *detour, CUstream caller, CUcontext target,
                       enum detour_reach reach)
 {
-	CUevent event = NULL;
+	CUevent event = nullptr;
 
 	*detour = (struct detour){
 		.stream = caller, .caller = caller, .target = target, .reach = reach};
@@ -102,7 +102,7 @@ CUresult detour_begin(struct detour *detour, CUstream caller, CUcontext target,
 
 CUresult detour_end(struct detour *detour, CUresult result)
 {
-	CUevent event = NULL;
+	CUevent event = nullptr;
 
 	if (detour->is_direct) {
 		come_back();

@@ -31,7 +31,7 @@ bool hold_enrol(struct lane *lane);
 
 static inline void hold_leave(void)
 {
-	atomic_store_explicit(&this_thread->inside, NULL, memory_order_release);
+	atomic_store_explicit(&this_thread->inside, nullptr, memory_order_release);
 }
 
 static inline bool hold_try_enter(struct lane *lane)

@@ -38,11 +38,11 @@ struct lane *lane_add(enum lane_kind kind, struct context *owner, CUstream home)
 	struct lane *lane = calloc(1, sizeof(*lane));
 
 	if (!lane)
-		return NULL;
+		return nullptr;
 	lane_init(lane, kind, owner, home);
 	if (kind != LANE_PER_THREAD && !table_put(&lanes_by_stream, home, lane)) {
 		free(lane);
-		return NULL;
+		return nullptr;
 	}
 	pthread_mutex_lock(&lanes_lock);
 	DL_APPEND(lanes, lane);
@@ -71,12 +71,12 @@ void lanes_unsettle(struct device *device)
 	struct context *context;
 	struct lane *lane;
 
-	device->root.settled = device->primary.default_lane.settled = NULL;
+	device->root.settled = device->primary.default_lane.settled = nullptr;
 	DL_FOREACH(device->merged, context)
-		context->default_lane.settled = NULL;
+		context->default_lane.settled = nullptr;
 	pthread_mutex_lock(&lanes_lock);
 	DL_FOREACH(lanes, lane)
-		lane->settled = NULL;
+		lane->settled = nullptr;
 	pthread_mutex_unlock(&lanes_lock);
 }
 
@@ -95,7 +95,7 @@ static void leave_context(struct lane *lane, struct context *context)
 		if (backing->green == &context->token)
 			backing_destroy(lane, backing);
 	if (lane->served == context)
-		lane->served = lane->settled = NULL;
+		lane->served = lane->settled = nullptr;
 	hold_unlock(lane);
 }
 
@@ -111,9 +111,9 @@ static void empty(struct lane *lane)
 		driver.cuStreamDestroy_v2(lane->leftovers);
 	if (lane->event)
 		driver.cuEventDestroy_v2(lane->event);
-	lane->leftovers = NULL;
-	lane->event = NULL;
-	lane->served = NULL;
+	lane->leftovers = nullptr;
+	lane->event = nullptr;
+	lane->served = nullptr;
 	lane->customised = false;
 	capture_forget_lane(lane);
 	hold_unlock(lane);
@@ -152,7 +152,7 @@ static void forget(struct lane *lane, struct context *context)
 
 static void destroy_with_owner(struct lane *lane)
 {
-	CUstream home = context_is_merged(lane->owner) ? lane->home : NULL;
+	CUstream home = context_is_merged(lane->owner) ? lane->home : nullptr;
 
 	recorder_forget_stream(home);
 	remove_lane(lane);

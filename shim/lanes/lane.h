@@ -187,7 +187,7 @@ CUresult lane_peek(struct lane_op *op, CUstream stream);
 static inline CUresult lane_end(struct lane_op *op, CUresult result)
 {
 	if (op->lane && !op->alone) {
-		atomic_store_explicit(&this_thread->inside, NULL, memory_order_release);
+		atomic_store_explicit(&this_thread->inside, nullptr, memory_order_release);
 		return result;
 	}
 	return op->lane || op->epoch != lanes_epoch ? lane_finish(op, result) : result;

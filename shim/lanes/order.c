@@ -33,7 +33,7 @@ static void unjoin(struct link *link)
 {
 	DL_DELETE2(link->parent->joined, link, prev_joined, next_joined);
 	link->joined = false;
-	link->child->settled = NULL;
+	link->child->settled = nullptr;
 }
 
 static CUresult join(struct lane *lane, struct lane *parent)
@@ -55,7 +55,7 @@ static CUresult join(struct lane *lane, struct lane *parent)
 	if (!result) {
 		DL_APPEND2(parent->joined, link, prev_joined, next_joined);
 		link->joined = true;
-		parent->settled = NULL;
+		parent->settled = nullptr;
 	}
 	return result;
 }
@@ -67,10 +67,10 @@ static struct lane *unjoined_parent(struct lane *lane, struct context *context)
 		lane->kind == LANE_DEFAULT ? &context->device->root : &context->default_lane;
 
 	if (lane->kind == LANE_ROOT || lane->kind == LANE_NON_BLOCKING)
-		return NULL;
+		return nullptr;
 	if (lane->kind == LANE_BLOCKING && is_joined(lane, parent))
 		parent = &lane->owner->default_lane;
-	return is_joined(lane, parent) ? NULL : parent;
+	return is_joined(lane, parent) ? nullptr : parent;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the tree has three levels. */
@@ -86,7 +86,7 @@ static CUresult lock_joined(struct lane *lane, struct context *context)
 		if (result || !parent)
 			break;
 		hold_unlock(lane);
-		result = lock_joined(parent, parent->kind == LANE_ROOT ? NULL : parent->owner);
+		result = lock_joined(parent, parent->kind == LANE_ROOT ? nullptr : parent->owner);
 		hold_lock(lane);
 		result = result ?: join(lane, parent);
 		hold_unlock(parent);
@@ -100,7 +100,7 @@ static CUresult drain_leftovers(struct lane *lane)
 
 	if (lane->leftovers && !result) {
 		driver.cuStreamDestroy_v2(lane->leftovers);
-		lane->leftovers = NULL;
+		lane->leftovers = nullptr;
 	}
 	return result;
 }
@@ -136,7 +136,7 @@ CUresult order_settle(struct lane *lane, struct context *context)
 	/* In this order, a change of partition is either seen here or clears `settled` after us. */
 	lane->settled = context;
 	if (!backing_is_current(lane, context))
-		lane->settled = NULL;
+		lane->settled = nullptr;
 	return CUDA_SUCCESS;
 }
 
@@ -166,7 +166,7 @@ CUresult order_refuse_implicit(struct context *context)
 static void leave_to_parent(struct lane *lane, struct lane *parent)
 {
 	if (lane->stream && !is_capturing(lane) && driver.cuStreamQuery(lane->stream) &&
-	    (parent->leftovers || !green_create_stream(NULL, 0, &parent->leftovers)))
+	    (parent->leftovers || !green_create_stream(nullptr, 0, &parent->leftovers)))
 		backing_fence(lane, lane->stream, parent->leftovers);
 }
 

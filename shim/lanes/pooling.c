@@ -7,28 +7,26 @@
 
 atomic_bool pooling_seen;
 
-static int count_loads(struct dl_phdr_info *object, size_t size, void *count)
+static int count_loads(struct dl_phdr_info *object, size_t, void *count)
 {
-	(void)size;
 	*(unsigned long long *)count = object->dlpi_adds;
 	return true;
 }
 
-static int find_allocator(struct dl_phdr_info *object, size_t size, void *found)
+static int find_allocator(struct dl_phdr_info *object, size_t, void *found)
 {
-	(void)size;
 	if (strstr(object->dlpi_name, "libc10_cuda.so"))
 		*(const char **)found = "PyTorch";
 	else if (strstr(object->dlpi_name, "/cupy/cuda/memory."))
 		*(const char **)found = "CuPy";
-	return *(const char **)found != NULL;
+	return *(const char **)found != nullptr;
 }
 
 void pooling_look(void)
 {
 	static atomic_ullong loads_searched;
 	unsigned long long loads = 0;
-	const char *framework = NULL;
+	const char *framework = nullptr;
 
 	if (pooling_seen || !dl_iterate_phdr(count_loads, &loads) || loads == loads_searched)
 		return;

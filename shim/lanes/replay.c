@@ -28,7 +28,7 @@ static struct replay_mark *take_idle(struct device *device)
 			return mark;
 		mark->taken = false;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static CUresult take(struct device *device, struct replay_mark **taken)
@@ -64,7 +64,7 @@ void replay_return(struct replay_mark *mark)
 static SLOW_PATH CUresult give_mark(struct lane *lane)
 {
 	struct driver_scope scope = driver_enter(lane->owner->real);
-	struct replay_mark *none = NULL;
+	struct replay_mark *none = nullptr;
 	struct replay_mark *mark;
 	CUresult result = take(lane->owner->device, &mark);
 
@@ -99,7 +99,7 @@ CUresult replay_wait(struct device *device)
 		if (launched == mark->waited)
 			continue;
 
-		struct driver_scope scope = driver_enter(NULL);
+		struct driver_scope scope = driver_enter(nullptr);
 
 		result = first_error(result, driver.cuEventSynchronize(mark->event));
 		driver_leave(scope);
@@ -133,6 +133,6 @@ void replay_forget_device(struct device *device)
 		mark->waited = mark->launched;
 		if (mark->event)
 			driver.cuEventDestroy_v2(mark->event);
-		mark->event = NULL;
+		mark->event = nullptr;
 	}
 }

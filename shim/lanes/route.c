@@ -32,9 +32,9 @@ static inline struct route find_route(CUstream stream)
 		return (struct route){lane, lane->served ?: lane->owner, true};
 	}
 	if (!caller)
-		return (struct route){0};
+		return (struct route){};
 	if (stream == CU_STREAM_PER_THREAD)
-		return (struct route){caller->translated ? seat_at(caller)->lane : NULL, caller,
+		return (struct route){caller->translated ? seat_at(caller)->lane : nullptr, caller,
 		                      false};
 	if (never_chose(caller))
 		return (struct route){&caller->device->root, caller->device->recent, true};
@@ -109,7 +109,7 @@ static inline CUresult note_work(struct route route)
 	struct thread_seat *seat = seat_at(context);
 
 	if (unlikely(seat->worked_in != context)) {
-		seat->mixed |= seat->worked_in != NULL;
+		seat->mixed |= seat->worked_in != nullptr;
 		seat->worked_in = context;
 	}
 	if (kind == LANE_NON_BLOCKING || unlikely(this_thread->detours))
@@ -219,7 +219,7 @@ SLOW_PATH CUresult lane_finish(struct lane_op *op, CUresult result)
 
 CUresult lane_end_and_wait(struct lane_op *op, CUresult result)
 {
-	struct backing *backing = op->lane ? op->lane->now : NULL;
+	struct backing *backing = op->lane ? op->lane->now : nullptr;
 	CUstream stream = op->lane && op->alone ? op->lane->stream : op->stream;
 
 	if (backing)
@@ -232,7 +232,8 @@ CUresult lane_end_and_wait(struct lane_op *op, CUresult result)
 
 CUresult lane_query(CUstream stream)
 {
-	struct lane *lane = lanes_epoch && lane_is_legacy(stream) ? find_route(stream).lane : NULL;
+	struct lane *lane =
+		lanes_epoch && lane_is_legacy(stream) ? find_route(stream).lane : nullptr;
 	struct lane_op op;
 
 	if (lane && lane->owner->translated)
@@ -243,5 +244,5 @@ CUresult lane_query(CUstream stream)
 
 struct green *lane_partition(const struct lane_op *op)
 {
-	return op->lane && op->lane->now ? op->lane->now->green : NULL;
+	return op->lane && op->lane->now ? op->lane->now->green : nullptr;
 }

@@ -52,7 +52,7 @@ static CUresult use_default_stream(struct context *context, CUevent *event, bool
 CUresult lanes_order(struct context *from, struct context *to)
 {
 	CUresult result = CUDA_SUCCESS;
-	CUevent event = NULL;
+	CUevent event = nullptr;
 
 	pthread_rwlock_rdlock(&contexts_lifetime);
 	if (from->alive && !use_default_stream(from, &event, true) && event)

@@ -47,7 +47,7 @@ CUresult launch_queue(struct launch *launch)
 
 CUresult launch_submit(struct launch *launch)
 {
-	CUcontext target = NULL;
+	CUcontext target = nullptr;
 	CUresult result = guard_is_scanning() ? guard_launch(launch, &target) : CUDA_SUCCESS;
 
 	if (unlikely(result || target))

@@ -80,7 +80,7 @@ static struct context *context_of_data(const struct launch *launch, struct kerne
 	struct context *newest = context_newest;
 
 	if (!newest || !newest->alive)
-		return NULL;
+		return nullptr;
 
 	struct driver_scope scope = driver_enter(newest->real);
 	const struct kernel_layout *layout = kernel_layout(kernel);
@@ -123,7 +123,7 @@ SLOW_PATH CUresult repair_failure(struct launch *launch, CUresult error)
 {
 	bool is_foreign = error == CUDA_ERROR_INVALID_HANDLE;
 	bool has_none = error == CUDA_ERROR_INVALID_CONTEXT && !this_thread->real;
-	struct kernel *kernel = is_foreign || has_none ? kernel_of(launch->kernel) : NULL;
+	struct kernel *kernel = is_foreign || has_none ? kernel_of(launch->kernel) : nullptr;
 
 	if (!kernel)
 		return error;

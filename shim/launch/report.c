@@ -13,8 +13,8 @@ void report_launch(const char *event, uint64_t key, const struct kernel *kernel,
 	struct kernel_name name;
 	struct log_field all[12] = {
 		LOG_TEXT("library", caller.library),
-		LOG_TEXT("symbol", kernel ? kernel->symbol : NULL),
-		LOG_TEXT("kernel", kernel ? name.full : NULL),
+		LOG_TEXT("symbol", kernel ? kernel->symbol : nullptr),
+		LOG_TEXT("kernel", kernel ? name.full : nullptr),
 	};
 	char rest[512];
 	va_list arguments;

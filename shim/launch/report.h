@@ -8,7 +8,7 @@
  * Writes "LIBRARY launched KERNEL " and then the format, with the fields that name both. For a
  * library call, `kernel` is null and `fields` starts with the text field `call`.
  */
-__attribute__((format(printf, 5, 6))) void report_launch(const char *event, uint64_t key,
-                                                         const struct kernel *kernel,
-                                                         const struct log_field *fields,
-                                                         const char *format, ...);
+[[gnu::format(printf, 5, 6)]] void report_launch(const char *event, uint64_t key,
+                                                 const struct kernel *kernel,
+                                                 const struct log_field *fields, const char *format,
+                                                 ...);

@@ -62,7 +62,7 @@ static bool all_blocks_fit(const struct launch *launch, unsigned sms)
 bool wide_fits(const struct launch *launch, CUstream stream, unsigned sms)
 {
 	struct kernel *kernel = kernel_of(launch->kernel);
-	struct demands demands = kernel ? read_demands(launch, kernel) : (struct demands){0};
+	struct demands demands = kernel ? read_demands(launch, kernel) : (struct demands){};
 	CUlaunchConfig config = launch->config;
 	int count;
 
@@ -124,7 +124,7 @@ static CUresult step_wider(const struct launch *launch, struct lane_op *op, unsi
 	bool fits_share = share && share->sms > lane_partition(op)->sms &&
 	                  !backing_get(lane, share, &wider) &&
 	                  wide_fits(launch, wider->stream, share->sms);
-	CUresult result = fits_share ? CUDA_SUCCESS : backing_get(lane, NULL, &wider);
+	CUresult result = fits_share ? CUDA_SUCCESS : backing_get(lane, nullptr, &wider);
 
 	driver_leave(scope);
 	*granted = fits_share ? share->sms : 0;
@@ -143,7 +143,7 @@ SLOW_PATH CUresult wide_launch(const struct launch *launch)
 	unsigned sms = green ? green->sms : 0;
 	unsigned granted = 0;
 
-	gate_admit(&op, NULL);
+	gate_admit(&op, nullptr);
 	if (green)
 		result = step_wider(launch, &op, &granted);
 	result = lane_end(&op, result ?: launch_send_on(launch, &op));

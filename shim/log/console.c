@@ -11,7 +11,7 @@ static bool started_without_stderr;
 static _Atomic unsigned findings;
 
 /* After `program 2>&-`, descriptor 2 is the first file that the program opens. */
-__attribute__((constructor)) static void note_stderr(void)
+[[gnu::constructor]] static void note_stderr(void)
 {
 	int saved_errno = errno;
 

@@ -32,7 +32,7 @@ static bool write_whole(int file, off_t end, const char *line)
 /* A mapping holds the open file, and so its lock, until this process ends or execs. */
 static void mark_live(int file)
 {
-	void *mapping = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, file, 0);
+	void *mapping = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file, 0);
 
 	if (mapping != MAP_FAILED)
 		madvise(mapping, 1, MADV_DONTFORK);
@@ -45,7 +45,7 @@ static bool create_in(const char *folder, const char *first_line, struct policy_
 
 	/* The random part is for containers, which share folders and process ids. */
 	text_add(&path, "%s/" LOG_FILE_PREFIX "%lld-%d-XXXXXX" LOG_FILE_SUFFIX, folder,
-	         (long long)time(NULL), getpid());
+	         (long long)time(nullptr), getpid());
 
 	int file = mkostemps(file_path, strlen(LOG_FILE_SUFFIX), O_CLOEXEC);
 
@@ -125,7 +125,7 @@ void log_file_path(char path[PATH_MAX])
 void log_file_forget(void)
 {
 	/* A thread that the child does not have may have held the lock. */
-	pthread_mutex_init(&file_lock, NULL);
+	pthread_mutex_init(&file_lock, nullptr);
 	file_path[0] = '\0';
 	file_is_full = false;
 }

@@ -42,13 +42,14 @@ static void write_record(const char *event, const struct log_field *fields,
                          const struct log_field *more)
 {
 	if (!try_record(event, fields, more, false))
-		try_record("log_full", LOG_FIELDS(LOG_NUMBER("limit", LOG_FILE_MAX)), NULL, true);
+		try_record("log_full", LOG_FIELDS(LOG_NUMBER("limit", LOG_FILE_MAX)), nullptr,
+		           true);
 }
 
 /* Closing records are few and matter most, so they may pass the size cap. */
 static void write_closing(const char *event, const struct log_field *fields)
 {
-	try_record(event, fields, NULL, true);
+	try_record(event, fields, nullptr, true);
 }
 
 /* As text, because many JSON readers round numbers above 2^53. */
@@ -68,7 +69,7 @@ static void write_repeats(const char *event, uint64_t key, uint64_t count)
 		                                    LOG_NUMBER("count", count)));
 }
 
-__attribute__((destructor)) static void write_counts(void)
+[[gnu::destructor]] static void write_counts(void)
 {
 	pid_t owner = log_owner;
 	struct quiet quiet;
@@ -92,7 +93,7 @@ static void forget_parent(void)
 
 static void watch_forks(void)
 {
-	pthread_atfork(NULL, NULL, forget_parent);
+	pthread_atfork(nullptr, nullptr, forget_parent);
 }
 
 static void enter(struct quiet *quiet)
@@ -129,7 +130,7 @@ void log_event(const char *event, const struct log_field *fields)
 	struct quiet quiet;
 
 	enter(&quiet);
-	write_record(event, fields, NULL);
+	write_record(event, fields, nullptr);
 	quiet_leave(&quiet);
 }
 

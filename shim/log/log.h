@@ -23,7 +23,7 @@ struct log_field {
 #define LOG_TEXT(name, value) ((struct log_field){.key = (name), .text = (value)})
 #define LOG_NUMBER(name, value)                                                                    \
 	((struct log_field){.key = (name), .number = (long long)(value), .is_number = true})
-#define LOG_FIELDS(...) ((const struct log_field[]){__VA_ARGS__, {0}})
+#define LOG_FIELDS(...) ((const struct log_field[]){__VA_ARGS__, {}})
 
 /* Creates the file and writes the `start` record, with one list of fields per GPU. */
 void log_open(const struct policy *policy, int driver_version, const struct log_field *const gpus[],
@@ -39,12 +39,12 @@ void log_event(const char *event, const struct log_field *fields);
 bool log_first(const char *event, uint64_t key);
 
 /* Writes the record with its `message`, and prints the message. */
-__attribute__((format(printf, 4, 5))) void log_finding(const char *event, uint64_t key,
-                                                       const struct log_field *fields,
-                                                       const char *format, ...);
+[[gnu::format(printf, 4, 5)]] void log_finding(const char *event, uint64_t key,
+                                               const struct log_field *fields, const char *format,
+                                               ...);
 
 /* Before _exit: writes the counts, and flushes the program's stdout unless it is in use. */
 void log_close(void);
 
 /* Ends the program with status 125, for a limit that cannot be applied. Needs no open log. */
-__attribute__((format(printf, 1, 2), noreturn)) void log_stop(const char *format, ...);
+[[noreturn, gnu::format(printf, 1, 2)]] void log_stop(const char *format, ...);

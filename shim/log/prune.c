@@ -61,7 +61,7 @@ static void prune_entries(int folder, struct dirent **entries, int entry_count,
                           const struct prune_rule *rule)
 {
 	struct old_log *logs = calloc(entry_count, sizeof(*logs));
-	time_t expired = time(NULL) - LOG_KEEP_DAYS * 24 * 60 * 60;
+	time_t expired = time(nullptr) - LOG_KEEP_DAYS * 24 * 60 * 60;
 	int count = 0;
 
 	if (!logs)
@@ -83,8 +83,8 @@ static void prune_entries(int folder, struct dirent **entries, int entry_count,
 
 void prune_folder(int folder, const struct prune_rule *rule)
 {
-	struct dirent **entries = NULL;
-	int count = scandirat(folder, ".", &entries, NULL, NULL);
+	struct dirent **entries = nullptr;
+	int count = scandirat(folder, ".", &entries, nullptr, nullptr);
 
 	if (count > 0)
 		prune_entries(folder, entries, count, rule);

@@ -27,7 +27,7 @@ static void discard_signal(int number)
 
 	sigemptyset(&only);
 	sigaddset(&only, number);
-	TEMP_FAILURE_RETRY(sigtimedwait(&only, NULL, &(struct timespec){0}));
+	TEMP_FAILURE_RETRY(sigtimedwait(&only, nullptr, &(struct timespec){}));
 }
 
 void quiet_leave(const struct quiet *quiet)
@@ -36,7 +36,7 @@ void quiet_leave(const struct quiet *quiet)
 	for (size_t i = 0; i < WRITE_SIGNAL_COUNT; i++)
 		if (!sigismember(&quiet->pending, write_signals[i]))
 			discard_signal(write_signals[i]);
-	pthread_sigmask(SIG_SETMASK, &quiet->mask, NULL);
-	pthread_setcancelstate(quiet->cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &quiet->mask, nullptr);
+	pthread_setcancelstate(quiet->cancel_state, nullptr);
 	errno = quiet->saved_errno;
 }

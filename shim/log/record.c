@@ -51,11 +51,11 @@ static void start_value(struct record *record, const char *key)
 
 bool record_begin(struct record *record, const char *event)
 {
-	*record = (struct record){0};
+	*record = (struct record){};
 	record->out = open_memstream(&record->data, &record->length);
 	if (!record->out)
 		return false;
-	record_open(record, NULL, '{');
+	record_open(record, nullptr, '{');
 	record_text(record, "event", event);
 	return true;
 }
@@ -110,5 +110,5 @@ char *record_finish(struct record *record)
 	if (fclose(record->out) == 0 && !failed)
 		return record->data;
 	free(record->data);
-	return NULL;
+	return nullptr;
 }

@@ -22,7 +22,7 @@ static void add_command(struct record *record)
 	fclose(file);
 	record_open(record, "command", '[');
 	for (const char *word = words; word < words + length; word += strlen(word) + 1)
-		record_text(record, NULL, word);
+		record_text(record, nullptr, word);
 	record_close(record, ']');
 }
 
@@ -75,7 +75,7 @@ char *log_start_line(const struct policy *policy, int driver_version,
 	struct record record;
 
 	if (!record_begin(&record, "start"))
-		return NULL;
+		return nullptr;
 	record_text(&record, "format", RECORD_FORMAT);
 	record_number(&record, "version", LOG_VERSION);
 	record_text(&record, "cushion", CUSHION_VERSION);
@@ -85,7 +85,7 @@ char *log_start_line(const struct policy *policy, int driver_version,
 	add_policy(&record, policy);
 	record_open(&record, "gpus", '[');
 	for (int i = 0; i < gpu_count; i++) {
-		record_open(&record, NULL, '{');
+		record_open(&record, nullptr, '{');
 		record_fields(&record, gpus[i]);
 		record_close(&record, '}');
 	}

@@ -17,7 +17,7 @@ static struct slot {
 } slots[TALLY_SLOTS];
 
 static struct {
-	_Alignas(64) _Atomic uint64_t counts[TALLY_SLOTS + 1];
+	alignas(64) _Atomic uint64_t counts[TALLY_SLOTS + 1];
 } rows[ROWS];
 
 /* The finalizer of SplitMix64. It is one to one, so two keys of one event never collide. */
@@ -41,7 +41,7 @@ static uint64_t identify(const char *event, uint64_t key)
 static void count_in(size_t column)
 {
 	static _Atomic unsigned threads;
-	static _Thread_local unsigned thread __attribute__((tls_model("initial-exec")));
+	static thread_local unsigned thread __attribute__((tls_model("initial-exec")));
 
 	if (!thread)
 		thread = atomic_fetch_add_explicit(&threads, 1, memory_order_relaxed) + 1;
@@ -108,7 +108,7 @@ void tally_forget(void)
 		if (!slots[i].id)
 			continue;
 		slots[i].id = 0;
-		slots[i].event = NULL;
+		slots[i].event = nullptr;
 		clear(i);
 	}
 	clear(DROPPED);

@@ -92,7 +92,7 @@ static bool prepare(struct device *device, const struct partition_plan *plan,
 	unsigned sms = device->planned ? sm_set_count(&plan->split, set) : device->total_sms;
 	CUresult result = CUDA_SUCCESS;
 
-	*green = NULL;
+	*green = nullptr;
 	if (sms < device->total_sms)
 		result = green_for(device, set, green);
 	if (result)
@@ -117,9 +117,8 @@ static void apply(struct device *device, struct green *green)
 }
 
 /* Sets from a second split would overlap those in use. */
-static bool keep_split(void *split, unsigned size, struct sm_split *same)
+static bool keep_split(void *split, unsigned, struct sm_split *same)
 {
-	(void)size;
 	*same = *(struct sm_split *)split;
 	return true;
 }
@@ -160,7 +159,7 @@ static void open_for_each_size(struct device *device, struct policy *policy,
 static void open_ahead(struct device *device)
 {
 	struct policy *policy =
-		policy_sms_given(process_policy.min_sms) ? malloc(sizeof(*policy)) : NULL;
+		policy_sms_given(process_policy.min_sms) ? malloc(sizeof(*policy)) : nullptr;
 
 	if (!policy)
 		return;
@@ -193,7 +192,7 @@ void grant_open(struct device *device)
 		                   LOG_TEXT("partition",
 		                            process_policy.partition_count
 		                                    ? process_policy.partitions[device->grant].name
-		                                    : NULL),
+		                                    : nullptr),
 		                   LOG_NUMBER("requested_sms", device->primary.asked_sms),
 		                   LOG_NUMBER("granted_sms", grant_sms(device))));
 }

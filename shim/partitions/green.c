@@ -39,12 +39,12 @@ static CUresult describe(const struct green *green, CUdevResourceDesc *descripti
 static CUresult open_locked(struct green *green)
 {
 	CUdevResourceDesc description;
-	CUcontext context = NULL;
+	CUcontext context = nullptr;
 
 	if (green->handle)
 		return CUDA_SUCCESS;
 
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 	CUresult result = describe(green, &description)
 	                          ?: driver.cuGreenCtxCreate(&green->handle, description,
 	                                                     green->device->ordinal,
@@ -112,10 +112,10 @@ static void hand_over(struct green *from, struct green *to)
 	pthread_mutex_lock(&from->lock);
 
 	CUgreenCtx handle = from->handle;
-	CUcontext context = atomic_exchange(&from->context, NULL);
+	CUcontext context = atomic_exchange(&from->context, nullptr);
 	bool has_graphs = atomic_exchange(&from->has_graphs, false);
 
-	from->handle = NULL;
+	from->handle = nullptr;
 	pthread_mutex_unlock(&from->lock);
 
 	pthread_mutex_lock(&to->lock);
@@ -136,7 +136,7 @@ static unsigned count_spares(const struct device *device)
 
 void green_retire(struct green *green)
 {
-	struct green *spare = NULL;
+	struct green *spare = nullptr;
 
 	if (green->has_graphs || count_spares(green->device) < SPARES_MAX)
 		spare = find_spare(green, false) ?: add_record(green->device, &green->set, true);
@@ -160,7 +160,7 @@ struct green *green_of(CUcontext handle)
 		for (struct green *green = devices[i].greens; green; green = green->next)
 			if (green->context == handle)
 				return green;
-	return NULL;
+	return nullptr;
 }
 
 void green_close(struct green *green)
@@ -168,8 +168,8 @@ void green_close(struct green *green)
 	pthread_mutex_lock(&green->lock);
 	if (green->handle)
 		driver.cuGreenCtxDestroy(green->handle);
-	green->handle = NULL;
-	green->context = NULL;
+	green->handle = nullptr;
+	green->context = nullptr;
 	green->has_graphs = false;
 	pthread_mutex_unlock(&green->lock);
 }

@@ -3,7 +3,7 @@
 static bool split_whole(struct split_gpu *gpu, const CUdevResource *whole, unsigned size,
                         unsigned flags, struct sm_split *split)
 {
-	CUdevResource spare = {0};
+	CUdevResource spare = {};
 	unsigned groups = SM_UNITS_MAX - 1;
 
 	gpu->error = gpu->split_by_count(gpu->units, &groups, whole, &spare, flags, size);
@@ -22,7 +22,7 @@ static bool split_whole(struct split_gpu *gpu, const CUdevResource *whole, unsig
 bool split_gpu_by(void *opaque, unsigned size, struct sm_split *split)
 {
 	struct split_gpu *gpu = opaque;
-	CUdevResource whole = {0};
+	CUdevResource whole = {};
 
 	gpu->error = gpu->get_resource(gpu->device, &whole, CU_DEV_RESOURCE_TYPE_SM);
 	if (gpu->error || !split_whole(gpu, &whole, size ?: 1, 0, split))

@@ -10,8 +10,8 @@
 struct split_gpu {
 	/* Inputs. Both functions exist from CUDA 12.4. */
 	CUdevice device;
-	__typeof__(cuDeviceGetDevResource) *get_resource;
-	__typeof__(cuDevSmResourceSplitByCount) *split_by_count;
+	typeof(cuDeviceGetDevResource) *get_resource;
+	typeof(cuDevSmResourceSplitByCount) *split_by_count;
 
 	/* The units of the last split: its groups, then its spare SMs. */
 	CUdevResource units[SM_UNITS_MAX];

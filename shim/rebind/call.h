@@ -43,7 +43,7 @@ static inline int call_inside(void *target, const struct frame *frame, unsigned 
 
 	int status = frame_call(target, frame, stack_words);
 
-	rebind_frame = NULL;
+	rebind_frame = nullptr;
 	return status;
 }
 

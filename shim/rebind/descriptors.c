@@ -25,7 +25,7 @@ static void **handle_element(const struct call *call, unsigned word)
 	bool is_handle = (int)(intptr_t)*call_word(call, WORD_TYPE) == CUDNN_TYPE_HANDLE;
 
 	return is_handle && (intptr_t)*call_word(call, WORD_COUNT) > 0 ? *call_word(call, word)
-	                                                               : NULL;
+	                                                               : nullptr;
 }
 
 static int set_as_given(const struct call *call)
@@ -43,16 +43,16 @@ static int set_as_given(const struct call *call)
 struct outcome role_set_attribute(struct call *call)
 {
 	void **element = handle_element(call, WORD_SET_ELEMENTS);
-	struct handle *handle = element ? table_find(&handle_table, *element) : NULL;
-	CUcontext current = handle && !handle->passive ? place_current() : NULL;
+	struct handle *handle = element ? table_find(&handle_table, *element) : nullptr;
+	CUcontext current = handle && !handle->passive ? place_current() : nullptr;
 
 	if (!current || (intptr_t)*call_word(call, WORD_COUNT) != 1)
 		return call_return(set_as_given(call));
 	pthread_mutex_lock(&handle->lock);
 
 	const struct instance *instance = handle_instance(handle, current);
-	CUcontext home = handle->orphaned ? NULL : handle->own.context;
-	void *real = instance ? instance->real : NULL;
+	CUcontext home = handle->orphaned ? nullptr : handle->own.context;
+	void *real = instance ? instance->real : nullptr;
 
 	pthread_mutex_unlock(&handle->lock);
 	if (real == *element)

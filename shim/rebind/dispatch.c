@@ -43,7 +43,7 @@ static struct outcome role_create(const struct call *call)
 		return call_return(status);
 
 	void *real = family == FAMILY_CUFFT ? (void *)(intptr_t)(*(int *)made) : *made;
-	CUcontext context = role == ROLE_CREATE && !passive ? place_current() : NULL;
+	CUcontext context = role == ROLE_CREATE && !passive ? place_current() : nullptr;
 
 	handle_add(call->library, family, real, context, passive);
 	return call_return(0);
@@ -114,7 +114,7 @@ static struct outcome play_role(struct call *call, struct handle *handle)
 static bool resolve(struct call *call, struct library *library)
 {
 	call->library = library;
-	call->target = library ? library_function(library, call->id) : NULL;
+	call->target = library ? library_function(library, call->id) : nullptr;
 	return call->target;
 }
 
@@ -125,14 +125,14 @@ static __attribute__((noinline)) struct outcome dispatch_slowly(unsigned bank, e
 	struct call call = {.id = id, .function = function, .frame = frame};
 	void *real = *frame_word(frame, function->handle_word);
 	bool numbered = function->family == FAMILY_CUFFT;
-	struct handle *handle = NULL;
+	struct handle *handle = nullptr;
 
 	if (creates(function->role))
 		object_forget_all();
 	if (takes_handle(function->role) && !numbered)
 		handle = table_find(&handle_table, real);
 	if (!resolve(&call, library_of_bank(bank, id)) &&
-	    !resolve(&call, handle ? handle->library : NULL) &&
+	    !resolve(&call, handle ? handle->library : nullptr) &&
 	    !resolve(&call, library_of_caller(frame->caller, id))) {
 		report_missing(id);
 		return call_return(STATUS_NO_LIBRARY);
@@ -161,12 +161,12 @@ static inline void *direct_target(unsigned bank, enum function_id id, const stru
 
 	if (unlikely(function->role != ROLE_WORK) ||
 	    !table_try_find(&handle_table, frame->registers[function->handle_word], &found))
-		return NULL;
+		return nullptr;
 
 	struct handle *handle = found;
 
 	if (unlikely(!handle || !is_at_home(handle, function)))
-		return NULL;
+		return nullptr;
 	return load_relaxed(&(bank ? library_of_bank(bank, id) : handle->library)->addresses[id]);
 }
 

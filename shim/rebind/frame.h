@@ -40,8 +40,8 @@ struct frame {
 	unsigned id;
 };
 
-_Static_assert(offsetof(struct frame, caller) == FRAME_CALLER, "entry.S knows the layout");
-_Static_assert(sizeof(struct frame) <= FRAME_SIZE && FRAME_SIZE % 16 == 0, "and makes room for it");
+static_assert(offsetof(struct frame, caller) == FRAME_CALLER, "entry.S knows the layout");
+static_assert(sizeof(struct frame) <= FRAME_SIZE && FRAME_SIZE % 16 == 0, "and makes room for it");
 
 /* The stub jumps to `target` with the frame's arguments, or returns `status` if there is none. */
 struct outcome {

@@ -40,7 +40,7 @@ static int compare_names(const void *wanted, const void *name)
 
 bool function_find(const char *name, enum function_id *id)
 {
-	const char(*found)[FUNCTION_NAME_SIZE] =
+	const char (*found)[FUNCTION_NAME_SIZE] =
 		bsearch(name, function_names, FUNCTION_COUNT, FUNCTION_NAME_SIZE, compare_names);
 
 	if (found)

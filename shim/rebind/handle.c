@@ -37,7 +37,7 @@ static void free_record(struct handle *handle)
 /* Returns the handle's twins. */
 static struct instance *withdraw(struct handle *handle)
 {
-	struct instance *twins = NULL;
+	struct instance *twins = nullptr;
 
 	table_take(&handle_table, handle_key(handle->library, handle->family, handle->own.real));
 	if (handle->listed) {
@@ -56,7 +56,7 @@ static void destroy_twins(struct instance *twins)
 		struct visit visit = place_visit(twin->context);
 
 		if (!visit.error)
-			call_library(twin->library, twin->destroy, twin->real, NULL, NULL);
+			call_library(twin->library, twin->destroy, twin->real, nullptr, nullptr);
 		place_leave(visit);
 		next = twin->next;
 		free(twin);
@@ -81,7 +81,7 @@ static void add_record(struct library *library, enum family_id family, void *rea
 	handle->listed = !passive;
 	handle->creations = 1;
 	handle->own = (struct instance){.real = real, .context = context};
-	pthread_mutex_init(&handle->lock, NULL);
+	pthread_mutex_init(&handle->lock, nullptr);
 	handle->direct = context;
 	if (!table_put(&handle_table, key, handle)) {
 		free_record(handle);
@@ -120,7 +120,7 @@ void handle_remove(struct handle *handle)
 	}
 	pthread_mutex_lock(&creations_lock);
 
-	struct instance *twins = --handle->creations ? NULL : withdraw(handle);
+	struct instance *twins = --handle->creations ? nullptr : withdraw(handle);
 
 	pthread_mutex_unlock(&creations_lock);
 	destroy_twins(twins);
@@ -140,17 +140,17 @@ static struct instance *make_twin(struct handle *handle)
 	struct instance *twin = calloc(1, sizeof(*twin));
 
 	if (!twin)
-		return NULL;
+		return nullptr;
 
 	/* Creation allocates, which a capture in progress would otherwise forbid. */
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 	int status = call_library(handle->library, families[handle->family].create, &twin->real,
-	                          NULL, NULL);
+	                          nullptr, nullptr);
 
 	driver_leave(scope);
 	if (status) {
 		free(twin);
-		return NULL;
+		return nullptr;
 	}
 	twin->library = handle->library;
 	twin->destroy = families[handle->family].destroy;
@@ -191,7 +191,7 @@ int handle_replay_settings(struct handle *handle, struct instance *instance)
 	for (unsigned i = 0; i < handle->setting_count; i++) {
 		struct setting setting = handle->settings[i];
 		int status = call_library(handle->library, setting.setter, instance->real,
-		                          setting.value, NULL);
+		                          setting.value, nullptr);
 
 		if (status)
 			return status;
@@ -212,9 +212,9 @@ int handle_replay_stream(struct handle *handle, struct instance *instance, CUstr
 	if (instance->stream_version == handle->stream_version && instance->stream == stream)
 		return 0;
 
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 	int status = call_library(handle->library, families[handle->family].set_stream,
-	                          instance->real, stream, NULL);
+	                          instance->real, stream, nullptr);
 
 	if (!status && workspace_fits(handle))
 		status = call_library(handle->library, FUNCTION_cublasSetWorkspace_v2,
@@ -243,7 +243,7 @@ void handle_settle(struct handle *handle)
 	bool current =
 		own->stream_version == handle->stream_version && own->stream == handle->stream;
 
-	handle->direct = at_home && current && !handle->orphaned ? own->context : NULL;
+	handle->direct = at_home && current && !handle->orphaned ? own->context : nullptr;
 }
 
 /* Returns the twin that the handle had there. */
@@ -257,10 +257,10 @@ static struct instance *lose_context(struct handle *handle, CUcontext context)
 	if (handle->own.context == context)
 		handle->orphaned = true;
 	if (handle->last_context == context)
-		handle->last_context = NULL;
+		handle->last_context = nullptr;
 	if (handle->stream_context == context) {
-		handle->stream_context = NULL;
-		handle->stream = NULL;
+		handle->stream_context = nullptr;
+		handle->stream = nullptr;
 	}
 	/* The workspace may go with the context, so the next call looks at it again. */
 	if (handle->has_workspace && (twin || handle->twins))
@@ -271,7 +271,7 @@ static struct instance *lose_context(struct handle *handle, CUcontext context)
 
 void rebind_forget_context(CUcontext real)
 {
-	struct instance *doomed = NULL;
+	struct instance *doomed = nullptr;
 	struct handle *handle;
 
 	pthread_mutex_lock(&active_lock);

@@ -40,7 +40,7 @@ static struct range range_of(CUdeviceptr address)
 {
 	CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
 	                                    CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-	struct range range = {0};
+	struct range range = {};
 
 	driver.cuPointerGetAttributes(2, attributes, (void *[]){&range.start, &range.size},
 	                              address);
@@ -59,15 +59,15 @@ bool imports_hold(const void *address)
 
 static struct import *make_import(struct range range, CUcontext context)
 {
-	struct import *import = range.start ? malloc(sizeof(*import)) : NULL;
+	struct import *import = range.start ? malloc(sizeof(*import)) : nullptr;
 
 	if (!import)
-		return NULL;
+		return nullptr;
 	*import = (struct import){.range = range, .context = context};
 	if (table_put(&imports, (void *)range.start, import))
 		return import;
 	free(import);
-	return NULL;
+	return nullptr;
 }
 
 CUresult imports_add(CUresult result, const CUdeviceptr *address, CUcontext context)
@@ -89,7 +89,7 @@ static void free_scratches(struct scratch *scratches)
 {
 	for (struct scratch *scratch = scratches, *next; scratch; scratch = next) {
 		struct visit visit = place_visit(scratch->context);
-		struct driver_scope scope = driver_enter(NULL);
+		struct driver_scope scope = driver_enter(nullptr);
 
 		cuMemFree_v2(scratch->memory);
 		driver_leave(scope);
@@ -101,7 +101,7 @@ static void free_scratches(struct scratch *scratches)
 
 void imports_remove(CUdeviceptr address)
 {
-	struct scratch *doomed = NULL;
+	struct scratch *doomed = nullptr;
 
 	if (!imports_hold((void *)address))
 		return;
@@ -177,16 +177,16 @@ static struct scratch *add_scratch(struct import *import, struct range wanted, C
 	struct scratch *scratch = malloc(sizeof(*scratch));
 
 	if (!scratch)
-		return NULL;
+		return nullptr;
 	*scratch = (struct scratch){range_to_cover(import, wanted, context), .context = context};
 
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 	CUresult result = cuMemAlloc_v2(&scratch->memory, scratch->covered.size);
 
 	driver_leave(scope);
 	if (result) {
 		free(scratch);
-		return NULL;
+		return nullptr;
 	}
 	/* It must outlive a merged context. */
 	owned_remove(OWNED_MEMORY, scratch->memory);
@@ -208,7 +208,7 @@ void *imports_scratch(const void *address, size_t size)
 	pthread_mutex_lock(&imports_lock);
 
 	struct import *import = import_at(wanted.start);
-	struct scratch *scratch = import ? import->scratches : NULL;
+	struct scratch *scratch = import ? import->scratches : nullptr;
 
 	/* A size beyond the import's end can only be an overstatement. */
 	if (import)

@@ -23,12 +23,12 @@ static void *find_from(struct object object, enum function_id id)
 	void *scope = object_open(object);
 
 	if (!scope)
-		return NULL;
+		return nullptr;
 
 	void *address = lookup_real(scope, function_names[id]);
 
 	dlclose(scope);
-	return address == stub_address(0, id) ? NULL : address;
+	return address == stub_address(0, id) ? nullptr : address;
 }
 
 static void *find_global(enum function_id id)
@@ -41,11 +41,10 @@ struct nth_file {
 	struct object object;
 };
 
-static int count_files(struct dl_phdr_info *file, size_t size, void *argument)
+static int count_files(struct dl_phdr_info *file, size_t, void *argument)
 {
 	struct nth_file *nth = argument;
 
-	(void)size;
 	nth->object.path = file->dlpi_name;
 	return !nth->remaining--;
 }
@@ -56,7 +55,7 @@ static int count_files(struct dl_phdr_info *file, size_t size, void *argument)
  */
 static void *find_anywhere(enum function_id id)
 {
-	void *address = NULL;
+	void *address = nullptr;
 
 	for (unsigned i = 0; !address; i++) {
 		struct nth_file nth = {.remaining = i};
@@ -71,11 +70,11 @@ static void *find_anywhere(enum function_id id)
 /* A racing thread may add the same library again, which only costs its memory. */
 static struct library *library_at(const void *address, bool linked)
 {
-	void *object = address ? object_open(object_at(address)) : NULL;
+	void *object = address ? object_open(object_at(address)) : nullptr;
 	struct library *library;
 
 	if (!object)
-		return NULL;
+		return nullptr;
 	for (library = libraries; library; library = library->next) {
 		if (library->object == object && library->linked == linked) {
 			dlclose(object);
@@ -84,7 +83,7 @@ static struct library *library_at(const void *address, bool linked)
 	}
 	library = calloc(1, sizeof(*library));
 	if (!library)
-		return NULL;
+		return nullptr;
 	library->object = object;
 	library->linked = linked;
 	while (!atomic_compare_exchange_weak(&libraries, &library->next, library))
@@ -98,7 +97,7 @@ static struct library *library_at(const void *address, bool linked)
  */
 static void *find_in(const struct library *library, enum function_id id)
 {
-	void *global = library->linked ? find_global(id) : NULL;
+	void *global = library->linked ? find_global(id) : nullptr;
 
 	if (global && !object_at(global).is_vendor)
 		return global;
@@ -145,7 +144,7 @@ static void *stub_for(void *address, enum function_id id)
 	struct library *library = library_at(address, false);
 
 	for (unsigned bank = 1; library && bank < STUB_BANKS; bank++) {
-		struct library *held = NULL;
+		struct library *held = nullptr;
 
 		if (atomic_compare_exchange_strong(&library_banks[functions[id].family][bank],
 		                                   &held, library) ||

@@ -30,11 +30,10 @@ struct search {
 	struct object found;
 };
 
-static int search_segments(struct dl_phdr_info *file, size_t size, void *argument)
+static int search_segments(struct dl_phdr_info *file, size_t, void *argument)
 {
 	struct search *search = argument;
 
-	(void)size;
 	for (int i = 0; i < file->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &file->dlpi_phdr[i];
 		struct object object = {.start = file->dlpi_addr + segment->p_vaddr,
@@ -69,7 +68,7 @@ struct object_memo *object_recall(const void *address)
 	struct object_memo *memo = &memos[next_memo++ % ARRAY_SIZE(memos)];
 
 	*memo = (struct object_memo){.object = object_at(address), .epoch = now};
-	memo->object.path = NULL;
+	memo->object.path = nullptr;
 	return memo;
 }
 
@@ -80,5 +79,5 @@ void object_forget_all(void)
 
 void *object_open(struct object object)
 {
-	return object.path && *object.path ? dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+	return object.path && *object.path ? dlopen(object.path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
 }

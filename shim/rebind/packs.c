@@ -13,7 +13,7 @@
 /* Each kind of descriptor numbers its attributes within one hundred. */
 #define ATTRIBUTES_PER_KIND 100
 
-#define CUDNN(call, name) ((__typeof__(name) *)library_function((call)->library, FUNCTION_##name))
+#define CUDNN(call, name) ((typeof(name) *)library_function((call)->library, FUNCTION_##name))
 
 struct list {
 	int64_t count;
@@ -38,7 +38,7 @@ static struct pack *add_pack(void *descriptor)
 	if (pack && table_put(&packs, descriptor, pack))
 		return pack;
 	free(pack);
-	return NULL;
+	return nullptr;
 }
 
 void pack_note(void *descriptor, int attribute, int64_t count, const void *elements)
@@ -55,7 +55,7 @@ void pack_note(void *descriptor, int attribute, int64_t count, const void *eleme
 
 	struct list *list = attribute == CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS      ? &pack->ids
 	                    : attribute == CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS ? &pack->addresses
-	                                                                         : NULL;
+	                                                                         : nullptr;
 
 	if (!list || count < 1 || count > (int64_t)ARRAY_SIZE(list->words)) {
 		pack->has_more = true;
@@ -75,7 +75,7 @@ void pack_forget(void *descriptor)
 static int64_t read_word(const struct call *call, unsigned word,
                          cudnnBackendAttributeName_t attribute, cudnnBackendAttributeType_t type)
 {
-	__typeof__(cudnnBackendGetAttribute) *get = CUDNN(call, cudnnBackendGetAttribute);
+	typeof(cudnnBackendGetAttribute) *get = CUDNN(call, cudnnBackendGetAttribute);
 	int64_t value = 0;
 	int64_t count;
 
@@ -101,7 +101,7 @@ static const struct pack *pack_of(const struct call *call)
 {
 	const struct pack *pack = table_find(&packs, *call_word(call, WORD_PACK));
 
-	return pack && !pack->has_more && pack->ids.count && pack->addresses.count ? pack : NULL;
+	return pack && !pack->has_more && pack->ids.count && pack->addresses.count ? pack : nullptr;
 }
 
 unsigned pack_operands(const struct call *call, const void *operands[OPERANDS_MAX])
@@ -118,7 +118,7 @@ unsigned pack_operands(const struct call *call, const void *operands[OPERANDS_MA
 static bool fill_copy(const struct call *call, cudnnBackendDescriptor_t copy,
                       const struct pack *pack, void *workspace)
 {
-	__typeof__(cudnnBackendSetAttribute) *set = CUDNN(call, cudnnBackendSetAttribute);
+	typeof(cudnnBackendSetAttribute) *set = CUDNN(call, cudnnBackendSetAttribute);
 
 	return !set(copy, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, pack->ids.count,
 	            pack->ids.words) &&
@@ -126,12 +126,12 @@ static bool fill_copy(const struct call *call, cudnnBackendDescriptor_t copy,
 	            pack->addresses.count, pack->addresses.words) &&
 	       !set(copy, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1,
 	            (void *)&workspace) &&
-	       !call_library(call->library, FUNCTION_cudnnBackendFinalize, copy, NULL, NULL);
+	       !call_library(call->library, FUNCTION_cudnnBackendFinalize, copy, nullptr, nullptr);
 }
 
 bool pack_run_with(const struct call *call, void *workspace, int *status)
 {
-	__typeof__(cudnnBackendCreateDescriptor) *create =
+	typeof(cudnnBackendCreateDescriptor) *create =
 		lookup_real(call->library->object, "cudnnBackendCreateDescriptor");
 	const struct pack *pack = pack_of(call);
 	cudnnBackendDescriptor_t copy;
@@ -145,6 +145,6 @@ bool pack_run_with(const struct call *call, void *workspace, int *status)
 		*call_word(call, WORD_PACK) = copy;
 		*status = call_run(call);
 	}
-	call_library(call->library, FUNCTION_cudnnBackendDestroyDescriptor, copy, NULL, NULL);
+	call_library(call->library, FUNCTION_cudnnBackendDestroyDescriptor, copy, nullptr, nullptr);
 	return filled;
 }

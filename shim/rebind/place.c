@@ -6,14 +6,14 @@
 
 static CUcontext owner_of(CUstream stream)
 {
-	CUcontext context = NULL;
+	CUcontext context = nullptr;
 	CUgreenCtx green;
 
 	if (!process_is_on())
-		return NULL;
+		return nullptr;
 	if (driver_has(cuStreamGetCtx_v2))
-		return driver.cuStreamGetCtx_v2(stream, &context, &green) ? NULL : context;
-	return driver.cuStreamGetCtx(stream, &context) ? NULL : context;
+		return driver.cuStreamGetCtx_v2(stream, &context, &green) ? nullptr : context;
+	return driver.cuStreamGetCtx(stream, &context) ? nullptr : context;
 }
 
 CUcontext place_current(void)
@@ -24,7 +24,7 @@ CUcontext place_current(void)
 CUcontext place_of_stream(CUstream stream)
 {
 	if (!stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD)
-		return NULL;
+		return nullptr;
 	return owner_of(stream);
 }
 
@@ -60,7 +60,7 @@ int place_gpu(CUcontext context)
 struct visit place_visit(CUcontext context)
 {
 	if (!context || !process_is_on() || context == place_current())
-		return (struct visit){0};
+		return (struct visit){};
 
 	CUresult error = stack_push(context);
 

@@ -36,7 +36,7 @@ struct outcome role_set_stream(struct call *call, struct handle *handle)
 	bool applied = own_takes_stream(handle, context);
 
 	if (applied) {
-		struct visit visit = place_visit(handle->own.context ? context : NULL);
+		struct visit visit = place_visit(handle->own.context ? context : nullptr);
 
 		status = call_run(call);
 		place_leave(visit);

@@ -37,7 +37,7 @@ static struct route find_route(const struct call *call, struct handle *handle)
 	if (!handle->own.context)
 		handle->own.context = route.current;
 	route.orphaned = handle->orphaned;
-	route.home = handle->orphaned ? NULL : handle->own.context;
+	route.home = handle->orphaned ? nullptr : handle->own.context;
 	route.target = route.current;
 	if (families[handle->family].pinned || !route.current)
 		route.target =
@@ -69,8 +69,8 @@ static CUresult consult_guard(const struct call *call, struct route *route)
 {
 	const void *operands[OPERANDS_MAX];
 	unsigned count = gather_operands(call, operands);
-	CUstream stream = route->stream_context == route->current ? route->stream : NULL;
-	CUcontext target = NULL;
+	CUstream stream = route->stream_context == route->current ? route->stream : nullptr;
+	CUcontext target = nullptr;
 	CUresult error = CUDA_SUCCESS;
 
 	if (count)
@@ -85,7 +85,7 @@ static CUresult consult_guard(const struct call *call, struct route *route)
 /* Makes `stream` wait for a default stream of another context. A capture cannot, and need not. */
 static CUresult wait_for(CUstream stream, CUcontext context, CUstream earlier)
 {
-	CUevent event = NULL;
+	CUevent event = nullptr;
 
 	if (place_is_capturing(stream))
 		return CUDA_SUCCESS;
@@ -117,7 +117,7 @@ static CUresult follow_earlier_work(struct handle *handle, const struct route *r
 	handle_note_direct_work(handle);
 	if (handle->last_context && handle->last_context != route->target)
 		error = wait_for(stream, handle->last_context, handle->last_stream);
-	handle->last_context = route->stream_context ? NULL : route->target;
+	handle->last_context = route->stream_context ? nullptr : route->target;
 	handle->last_stream = route->stream;
 	return error;
 }

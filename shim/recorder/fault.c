@@ -85,7 +85,7 @@ static void report(CUresult error, const char *where, const struct history *hist
 	struct text pointers = text_in(buffers[0], sizeof(buffers[0]));
 	struct text candidates = text_in(buffers[1], sizeof(buffers[1]));
 	struct text message = report_begin(&report);
-	struct context *context = this_thread ? context_current() : NULL;
+	struct context *context = this_thread ? context_current() : nullptr;
 
 	find_candidates(&digest, &pointers, history);
 	digest_describe(&candidates, history, &digest);

@@ -114,7 +114,8 @@ bool file_open(void)
 	uint32_t capacity = process_policy.trace ? RING_CAPACITY_TRACED : RING_CAPACITY;
 
 	reserved = ring_entries_offset(capacity, RING_TRACKS);
-	base = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	base = mmap(nullptr, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
+	            0);
 	if (base == MAP_FAILED)
 		return false;
 	create();
@@ -140,7 +141,7 @@ void file_refresh(void)
 	calibrate();
 	/* Stores to a mapping need not change a file's time, which is what pruning goes by. */
 	if (now - touched_at > TOUCH_EVERY_NS) {
-		utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW);
+		utimensat(AT_FDCWD, path, nullptr, AT_SYMLINK_NOFOLLOW);
 		touched_at = now;
 	}
 }

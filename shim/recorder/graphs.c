@@ -19,7 +19,7 @@ static struct table subjects;
 
 static void add_kernel(struct contents *contents, CUgraphNode node)
 {
-	CUDA_KERNEL_NODE_PARAMS_v2 params = {0};
+	CUDA_KERNEL_NODE_PARAMS_v2 params = {};
 	struct ring_name *name = &contents->name;
 
 	if (driver_has(cuGraphKernelNodeGetParams_v2))
@@ -36,7 +36,7 @@ static void add_kernel(struct contents *contents, CUgraphNode node)
 		i++;
 	if (kernel && i == name->kernel_count && i < DIFFERENT_KERNELS_MAX) {
 		contents->kernels[i] = kernel;
-		contents->kernel_names[i] = names_add_name(kernel->symbol, NULL, false);
+		contents->kernel_names[i] = names_add_name(kernel->symbol, nullptr, false);
 		name->kernel_count++;
 	}
 }
@@ -45,8 +45,8 @@ static void add_kernel(struct contents *contents, CUgraphNode node)
 static void add_graph(struct contents *contents, CUgraph graph)
 {
 	size_t count = 0;
-	CUgraphNode *nodes = driver.cuGraphGetNodes(graph, NULL, &count) || !count
-	                             ? NULL
+	CUgraphNode *nodes = driver.cuGraphGetNodes(graph, nullptr, &count) || !count
+	                             ? nullptr
 	                             : calloc(count, sizeof(*nodes));
 
 	if (!nodes || driver.cuGraphGetNodes(graph, nodes, &count))
@@ -68,7 +68,7 @@ static void add_graph(struct contents *contents, CUgraph graph)
 static void describe(struct subject *subject, struct contents *contents, CUgraph graph)
 {
 	struct ring_name *name = &contents->name;
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 
 	add_graph(contents, graph);
 	driver_leave(scope);

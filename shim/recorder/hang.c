@@ -68,7 +68,7 @@ static void add_lists(const struct history *history, const struct stream *stream
 	struct text candidates = text_in(space.candidates, sizeof(space.candidates));
 	struct text queued = text_in(space.queued, sizeof(space.queued));
 	struct text waiting = text_in(space.waiting, sizeof(space.waiting));
-	struct digest behind = {0};
+	struct digest behind = {};
 
 	for (const struct item *item = stall->behind; item < stream->end; item++)
 		if (item_is_pending(item))
@@ -96,7 +96,7 @@ struct hang hang_begin(const struct history *history, const struct stream *strea
 {
 	struct hang hang = {.key = ++hang_count, .gpu = stream->track->gpu};
 	struct text message = report_begin(&space.report);
-	struct digest suspects = {0};
+	struct digest suspects = {};
 
 	for (unsigned i = 0; i < stall->suspect_count; i++)
 		digest_add(&suspects, stall->suspects[i]);

@@ -27,7 +27,7 @@ static void *run(void *argument)
 		loop->round(false);
 	loop->round(true);
 	sem_post(&loop->stopped);
-	return NULL;
+	return nullptr;
 }
 
 bool loop_start(struct loop *loop, const char *name, void (*round)(bool is_last),

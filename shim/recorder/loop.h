@@ -2,7 +2,6 @@
 #pragma once
 
 #include <semaphore.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 struct loop {

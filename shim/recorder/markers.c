@@ -34,7 +34,7 @@ CUresult markers_ask(struct track *track, uint64_t end)
 
 	for (uint64_t middle = end; low < end; middle = low + (end - low + 1) / 2) {
 		uint64_t after = middle;
-		CUevent marker = NULL;
+		CUevent marker = nullptr;
 
 		while (after > low && !(marker = *marker_at(track, after - 1)))
 			after--;
@@ -57,7 +57,7 @@ CUresult markers_ask(struct track *track, uint64_t end)
 
 static CUresult ask_as_owner(struct track *track, uint64_t end)
 {
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 	CUresult answer = markers_ask(track, end);
 
 	if (track->is_traced && !pthread_mutex_trylock(&track->lock)) {
@@ -80,7 +80,7 @@ static void recycle(struct track *track, uint64_t end)
 		_Atomic(CUevent) *marker = marker_at(track, track->recycled);
 
 		markers_put_back(track, load_relaxed(marker));
-		store_relaxed(marker, NULL);
+		store_relaxed(marker, nullptr);
 		if (track->is_traced)
 			timing_drop_start(track, track->recycled);
 	}
@@ -94,7 +94,7 @@ static void recycle_finished(struct track *track)
 
 CUevent markers_record(struct track *track)
 {
-	CUevent event = NULL;
+	CUevent event = nullptr;
 
 	if (!track->spare_count)
 		recycle_finished(track);
@@ -104,20 +104,20 @@ CUevent markers_record(struct track *track)
 		struct driver_scope scope = driver_enter(track->context);
 
 		if (driver.cuEventCreate(&event, track->is_traced ? 0 : CU_EVENT_DISABLE_TIMING))
-			event = NULL;
+			event = nullptr;
 		driver_leave(scope);
 	}
 	if (!event || !driver.cuEventRecord(event, track->stream))
 		return event;
 	markers_put_back(track, event);
-	return NULL;
+	return nullptr;
 }
 
 void markers_close_tail(struct track *track)
 {
 	uint64_t end = load_relaxed(&track->queued);
 	CUevent marker =
-		MAX(track->unmarked, track->shared->done) < end ? markers_record(track) : NULL;
+		MAX(track->unmarked, track->shared->done) < end ? markers_record(track) : nullptr;
 
 	track->unmarked = end;
 	/* The entry may have been found finished, and recycled, just now. */

@@ -63,7 +63,7 @@ uint32_t names_add(const void *bytes, size_t size)
 
 static uint32_t add_string(const char *text)
 {
-	char *copy = text ? strndup(text, TEXT_MAX) : NULL;
+	char *copy = text ? strndup(text, TEXT_MAX) : nullptr;
 	uint32_t offset = copy ? names_add(copy, strlen(copy) + 1) : 0;
 
 	free(copy);

@@ -101,8 +101,8 @@ static void visit(struct round *round, void (*ask)(struct round *, struct track 
 
 CUresult prober_look(void)
 {
-	struct round round = {0};
-	struct driver_scope scope = driver_enter(NULL);
+	struct round round = {};
+	struct driver_scope scope = driver_enter(nullptr);
 
 	visit(&round, ask_markers);
 	visit(&round, ask_tail);

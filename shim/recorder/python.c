@@ -20,7 +20,7 @@
 #define LOCK_WITHIN_NS 500000000
 #define DUMP_MAX (256 << 10)
 
-#define PYTHON(type, name, ...) ((type(*)(__VA_ARGS__))lookup_real(RTLD_DEFAULT, #name))
+#define PYTHON(type, name, ...) ((type (*)(__VA_ARGS__))lookup_real(RTLD_DEFAULT, #name))
 
 /* There is at most one thread that wants the lock, however long it has to wait. */
 static enum state {
@@ -38,7 +38,7 @@ static void call_faulthandler(void)
 	void *result =
 		module ? PYTHON(void *, PyObject_CallMethod, void *, const char *, const char *,
 	                        ...)(module, "dump_traceback", "ii", dump_file, 1)
-		       : NULL;
+		       : nullptr;
 
 	PYTHON(void, Py_DecRef, void *)(result);
 	PYTHON(void, Py_DecRef, void *)(module);
@@ -66,7 +66,7 @@ static void dump_without_lock(void)
 		PYTHON(const char *, _Py_DumpTracebackThreads, int, void *, void *);
 
 	if (dump_threads)
-		dump_threads(dump_file, PYTHON(void *, PyInterpreterState_Head, void)(), NULL);
+		dump_threads(dump_file, PYTHON(void *, PyInterpreterState_Head, void)(), nullptr);
 }
 
 /* False if the file may still be written to. */
@@ -77,7 +77,7 @@ static bool dump(void)
 	sem_init(&dumped, 0, 0);
 	if (!atomic_compare_exchange_strong(&state, &expected, WANTED)) {
 		state = WANTED;
-		if (!helper_start("cushion-python", dump_with_lock, NULL))
+		if (!helper_start("cushion-python", dump_with_lock, nullptr))
 			state = IDLE;
 	}
 	if (loop_wait(&dumped, LOCK_WITHIN_NS))
@@ -97,7 +97,7 @@ static void add_paragraphs(struct text *out, char *text, pthread_t thread)
 	snprintf(title, sizeof(title), "hread 0x%016lx", thread);
 
 	char *own = strstr(text, title);
-	char *end = own ? strstr(own, "\n\n") : NULL;
+	char *end = own ? strstr(own, "\n\n") : nullptr;
 
 	if (own && !strncmp(strchrnul(own, '\n'), "\n  File", strlen("\n  File"))) {
 		text = strchr(own, '\n') + 1;

@@ -20,14 +20,14 @@ static inline uint64_t next_index(const struct track *track)
 
 static ALWAYS_INLINE struct track *track_with_room(const struct lane_op *op)
 {
-	struct track *track = capture_is_on(op->stream) ? NULL : track_of(op);
+	struct track *track = capture_is_on(op->stream) ? nullptr : track_of(op);
 
 	if (!track || likely(next_index(track) - track->recycled <= track->mask) ||
 	    markers_make_room(track))
 		return track;
 	/* The oldest entries are the ones that matter. */
 	track->follows_gap = true;
-	return NULL;
+	return nullptr;
 }
 
 /* A marker on each side names an entry exactly, whatever the thread can afford. */
@@ -43,7 +43,7 @@ static inline bool gets_own_markers(struct subject *subject, const struct subjec
 static ALWAYS_INLINE struct track *add(struct track *track, struct subject *subject,
                                        struct ring_entry entry)
 {
-	const struct subject *call = rebind_frame ? subject_of_library_call() : NULL;
+	const struct subject *call = rebind_frame ? subject_of_library_call() : nullptr;
 	uint64_t index = next_index(track);
 
 	entry.time = clock_ticks();
@@ -83,10 +83,10 @@ struct track *recorder_begin_kernel(const struct lane_op *op, const struct launc
 {
 	const CUlaunchConfig *config = &launch->config;
 	struct track *track = track_with_room(op);
-	struct kernel *kernel = track ? kernel_of(launch->kernel) : NULL;
+	struct kernel *kernel = track ? kernel_of(launch->kernel) : nullptr;
 
 	if (unlikely(!kernel))
-		return NULL;
+		return nullptr;
 	if (!subject_is_known(&kernel->subject))
 		subject_learn_kernel(kernel, launch);
 	keep_pointers(track, kernel, launch);
@@ -106,7 +106,7 @@ struct track *recorder_begin_call(const struct lane_op *op, enum ring_kind kind,
 	struct track *track = track_with_room(op);
 
 	if (!track)
-		return NULL;
+		return nullptr;
 	if (!subject_is_known(function))
 		subject_learn_function(function);
 	return add(track, function, (struct ring_entry){.kind = kind, .detail = detail});

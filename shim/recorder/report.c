@@ -20,7 +20,7 @@ void report_add(struct report *report, const struct log_field *fields)
 {
 	for (; fields->key && report->field_count + 1 < ARRAY_SIZE(report->fields); fields++)
 		report->fields[report->field_count++] = *fields;
-	report->fields[report->field_count] = (struct log_field){0};
+	report->fields[report->field_count] = (struct log_field){};
 }
 
 void report_add_place(struct report *report, const struct item *item)

@@ -38,5 +38,5 @@ bool report_has_trouble(void);
 /* Leaves an empty text out of the record. */
 static inline const char *report_text(const char *text)
 {
-	return *text ? text : NULL;
+	return *text ? text : nullptr;
 }

@@ -34,7 +34,7 @@ static void freeze(void)
 
 static struct thread *find_waiting(uint32_t thread_id)
 {
-	struct thread *found = NULL;
+	struct thread *found = nullptr;
 
 	for (struct thread *thread = threads; thread; thread = thread->next)
 		if (thread->call && (!found || thread->id == thread_id))
@@ -54,7 +54,7 @@ static READS_UNLOCKED int unwind(struct stacks *stacks, const struct driver_call
 static void describe_frame(struct text *out, const char *frame)
 {
 	struct kernel_name name;
-	Dl_info info = {0};
+	Dl_info info = {};
 
 	/* A return address may lie just past its function. */
 	dladdr(frame - 1, &info);
@@ -91,9 +91,9 @@ void stacks_take(struct stacks *stacks, uint32_t thread_id)
 	freeze();
 
 	struct thread *thread = find_waiting(thread_id);
-	const struct driver_call *call = thread ? thread->call : NULL;
+	const struct driver_call *call = thread ? thread->call : nullptr;
 
-	stacks->call = NULL;
+	stacks->call = nullptr;
 
 	int count = call ? unwind(stacks, call, frames) : 0;
 

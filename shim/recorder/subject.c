@@ -86,7 +86,7 @@ SLOW_PATH void subject_learn_function(struct subject *subject)
 	const char *function = subject->function;
 
 	subject_publish(subject, &(struct subject){
-					 .name = names_add_name(function, NULL, false),
+					 .name = names_add_name(function, nullptr, false),
 					 .is_risky = strstr(function, "WaitValue") ||
 	                                             strstr(function, "WaitExternal") ||
 	                                             strstr(function, "BatchMemOp"),
@@ -99,7 +99,7 @@ static SLOW_PATH struct subject *add_library_call(const void *key)
 	const char *function = rebind_function_name(rebind_frame->id);
 	struct caller caller;
 	bool has_caller = caller_at(rebind_frame->caller, &caller);
-	uint32_t name = names_add_name(function, has_caller ? caller.library : NULL, false);
+	uint32_t name = names_add_name(function, has_caller ? caller.library : nullptr, false);
 
 	pthread_mutex_lock(&subjects_lock);
 
@@ -110,7 +110,7 @@ static SLOW_PATH struct subject *add_library_call(const void *key)
 		subject->is_risky = strstr(function, "cusparse") || strstr(function, "cusolver");
 		if (!table_put(&library_calls, key, subject)) {
 			free(subject);
-			subject = NULL;
+			subject = nullptr;
 		}
 	}
 	pthread_mutex_unlock(&subjects_lock);

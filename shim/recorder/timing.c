@@ -11,7 +11,7 @@ static SLOW_PATH void add_origin(struct track *track)
 {
 	pthread_mutex_lock(&origins_lock);
 
-	CUevent origin = table_find(&origins, track->context) ? NULL : markers_record(track);
+	CUevent origin = table_find(&origins, track->context) ? nullptr : markers_record(track);
 
 	if (origin && !table_put(&origins, track->context, origin))
 		markers_put_back(track, origin);
@@ -28,7 +28,7 @@ void timing_start(struct track *track, uint64_t index)
 void timing_drop_start(struct track *track, uint64_t index)
 {
 	markers_put_back(track, track->starts[index & track->mask]);
-	track->starts[index & track->mask] = NULL;
+	track->starts[index & track->mask] = nullptr;
 }
 
 static int64_t nanoseconds(float milliseconds)

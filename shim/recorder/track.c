@@ -34,13 +34,13 @@ static struct track *add_track(void)
 
 	if (track_count == RING_TRACKS ||
 	    !file_extend(offset, capacity * sizeof(struct ring_entry)))
-		return NULL;
+		return nullptr;
 
 	struct track *track =
-		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (track == MAP_FAILED)
-		return NULL;
+		return nullptr;
 	track->slot = track_count;
 	track->shared = &ring->tracks[track_count];
 	track->entries = (struct ring_entry *)((char *)ring + offset);
@@ -49,7 +49,7 @@ static struct track *add_track(void)
 	track->markers = (_Atomic(CUevent) *)(track + 1);
 	track->starts = (CUevent *)(track + 1) + capacity;
 	track->spares = track->starts + capacity;
-	pthread_mutex_init(&track->lock, NULL);
+	pthread_mutex_init(&track->lock, nullptr);
 	/* NOLINTNEXTLINE(bugprone-unused-return-value): no other thread has it yet. */
 	pthread_mutex_trylock(&track->lock);
 	tracks[track_count] = track;
@@ -67,7 +67,7 @@ bool track_has_owner(const struct track *track)
 
 static bool has_finished(struct track *track)
 {
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 
 	if (track->context)
 		markers_ask(track, track->queued);
@@ -88,7 +88,7 @@ static struct track *take_old_track(void)
 			return track;
 		pthread_mutex_unlock(&track->lock);
 	}
-	return NULL;
+	return nullptr;
 }
 
 static uint32_t number_stream(const void *lane)
@@ -101,11 +101,11 @@ static uint32_t number_stream(const void *lane)
 
 static struct lane *lane_behind(const struct lane_op *op)
 {
-	struct context *context = lane_is_legacy(op->stream) ? context_current() : NULL;
+	struct context *context = lane_is_legacy(op->stream) ? context_current() : nullptr;
 
 	return op->lane
 	               ?: context               ? &context->default_lane
-	          : lane_is_default(op->stream) ? NULL
+	          : lane_is_default(op->stream) ? nullptr
 	                                        : lane_of(op->stream);
 }
 
@@ -119,7 +119,7 @@ static struct context *context_behind(const struct lane *lane)
 		return context;
 	driver.cuCtxGetDevice(&ordinal);
 	return device_of(ordinal) && devices[ordinal].primary.alive ? &devices[ordinal].primary
-	                                                            : NULL;
+	                                                            : nullptr;
 }
 
 static enum ring_order order_of(const struct lane *lane, CUstream stream)
@@ -139,7 +139,7 @@ static const struct green *partition_of(const struct lane_op *op)
 	for (const struct backing *backing = op->lane->backings; backing; backing = backing->next)
 		if (backing->stream == op->stream)
 			return backing->green;
-	return NULL;
+	return nullptr;
 }
 
 static void assign(struct track *track, const struct lane_op *op, const struct lane *lane,
@@ -148,7 +148,7 @@ static void assign(struct track *track, const struct lane_op *op, const struct l
 	struct ring_track *shared = track->shared;
 	const struct green *green = partition_of(op);
 
-	track->key = NULL;
+	track->key = nullptr;
 	if (track->context != context->real)
 		markers_destroy(track);
 	track->context = context->real;
@@ -175,10 +175,11 @@ static struct track *open_track(const struct lane_op *op, const void *key)
 	const struct context *context = context_behind(lane);
 
 	if (!context || !recorder_start())
-		return NULL;
+		return nullptr;
 	pthread_mutex_lock(&tracks_lock);
 
-	struct track *track = (track_count < TRACKS_KEPT ? NULL : take_old_track()) ?: add_track();
+	struct track *track =
+		(track_count < TRACKS_KEPT ? nullptr : take_old_track()) ?: add_track();
 
 	if (track) {
 		assign(track, op, lane, context);
@@ -210,7 +211,7 @@ void recorder_forget_stream(CUstream stream)
 			if (!capture_is_on(stream))
 				markers_close_tail(track);
 			track->can_ask = false;
-			track->key = NULL;
+			track->key = nullptr;
 		}
 		pthread_mutex_unlock(&track->lock);
 	}
@@ -225,8 +226,8 @@ void recorder_forget_context(CUcontext real)
 			markers_destroy(track);
 			if (track->shared->answer != RING_FAULTED)
 				track_set_done(track, track->queued);
-			track->context = NULL;
-			track->key = NULL;
+			track->context = nullptr;
+			track->key = nullptr;
 		}
 		pthread_mutex_unlock(&track->lock);
 	}
@@ -277,7 +278,7 @@ static void finish_own_tracks(CUstream stream, const struct context *context)
 
 void recorder_stream_waited(CUstream stream)
 {
-	const struct context *context = lane_is_default(stream) ? context_current() : NULL;
+	const struct context *context = lane_is_default(stream) ? context_current() : nullptr;
 
 	/* Merged contexts have a default stream each, under one handle. */
 	if (!lane_is_default(stream) || (context && !context->device->merged_count))
@@ -289,5 +290,5 @@ void recorder_context_waited(CUcontext handle)
 	const struct context *context = context_or_current(handle);
 
 	if (context && !context_is_merged(context))
-		finish_own_tracks(NULL, context);
+		finish_own_tracks(nullptr, context);
 }

@@ -53,7 +53,7 @@ struct track {
 	CUdeviceptr pointers[RING_CAPACITY][SUBJECT_POINTERS_MAX];
 };
 
-_Static_assert(THREAD_TRACKS == RING_TRACKS, "a thread has a bit for each");
+static_assert(THREAD_TRACKS == RING_TRACKS, "a thread has a bit for each");
 
 extern struct track *tracks[RING_TRACKS];
 extern atomic_uint track_count;
@@ -73,7 +73,7 @@ static inline struct track *track_of(const struct lane_op *op)
 
 	if (lane_is_default(op->stream)) {
 		if (unlikely(!this_thread->real))
-			return NULL;
+			return nullptr;
 		key = (char *)this_thread->real + (op->stream == CU_STREAM_PER_THREAD);
 	}
 

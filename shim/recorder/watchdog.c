@@ -36,7 +36,7 @@ static void end_watch(unsigned slot)
 	if (watch->hang.key)
 		hang_end(&watch->hang, ring->tracks[slot].answer == RING_FAULTED,
 		         watch->stalled_ns);
-	*watch = (struct watch){0};
+	*watch = (struct watch){};
 	ring->tracks[slot].stalled_ms = 0;
 }
 
@@ -92,7 +92,7 @@ static void look(bool is_last)
 	static uint64_t looked_at;
 	uint64_t now = helper_now();
 	uint64_t elapsed = is_last ? 0 : MIN(now - looked_at, PERIODS_MAX * period);
-	struct history *history = has_work() ? file_read_unfinished() : NULL;
+	struct history *history = has_work() ? file_read_unfinished() : nullptr;
 
 	looked_at = now;
 	file_refresh();

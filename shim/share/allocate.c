@@ -100,7 +100,7 @@ static CUresult allocate_large(struct desk *desk, const struct request *request)
 	if (result)
 		return result;
 
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 
 	if ((result = put_on_pages(&shape)))
 		driver_real.cuMemFree_v2(shape.token);
@@ -146,7 +146,7 @@ static bool can_page(struct desk *desk)
 static CUresult try_allocation(void *argument)
 {
 	const struct request *request = argument;
-	struct desk *desk = request->address && !unshare_is_final ? desk_current() : NULL;
+	struct desk *desk = request->address && !unshare_is_final ? desk_current() : nullptr;
 	bool is_small = request->size <= SMALL_BYTES_MAX;
 
 	if (desk && !is_small && can_page(desk))
@@ -219,10 +219,8 @@ static CUresult release(CUdeviceptr address, CUresult (*free_real)(CUdeviceptr, 
 	return result;
 }
 
-static CUresult free_now(CUdeviceptr address, CUstream stream, bool waits)
+static CUresult free_now(CUdeviceptr address, CUstream, bool)
 {
-	(void)stream;
-	(void)waits;
 	return driver_real.cuMemFree_v2(address);
 }
 
@@ -231,7 +229,7 @@ static CUresult free_in_order(CUdeviceptr address, CUstream stream, bool waits)
 	CUresult result = driver_real.cuMemFreeAsync(address, stream);
 
 	if (!result && waits) {
-		struct driver_scope scope = driver_enter(NULL);
+		struct driver_scope scope = driver_enter(nullptr);
 
 		driver.cuStreamSynchronize(stream);
 		driver_leave(scope);
@@ -241,7 +239,7 @@ static CUresult free_in_order(CUdeviceptr address, CUstream stream, bool waits)
 
 static CUresult layer_cuMemFree_v2(CUdeviceptr address)
 {
-	return release(address, free_now, NULL);
+	return release(address, free_now, nullptr);
 }
 
 static CUresult layer_cuMemFreeAsync(CUdeviceptr address, CUstream stream)

@@ -18,12 +18,12 @@ struct arena *arena_lock_at(CUdeviceptr address)
 	struct arena *arena = arena_near(address);
 
 	if (!arena)
-		return NULL;
+		return nullptr;
 	pthread_mutex_lock(&arena->lock);
 	if (address - arena->shape.start < arena->shape.size)
 		return arena;
 	arena_unlock(arena);
-	return NULL;
+	return nullptr;
 }
 
 bool arena_shape_at(CUdeviceptr address, struct arena_shape *shape)
@@ -40,13 +40,13 @@ bool arena_shape_at(CUdeviceptr address, struct arena_shape *shape)
 struct arena *arena_add(struct arena_shape shape)
 {
 	bool is_paged = shape.kind == ARENA_ALLOCATION || shape.kind == ARENA_SEGMENT;
-	struct page *pages = is_paged ? calloc(pages_in(shape.size), sizeof(*pages)) : NULL;
+	struct page *pages = is_paged ? calloc(pages_in(shape.size), sizeof(*pages)) : nullptr;
 	struct arena *arena = spares ?: calloc(1, sizeof(*arena));
 
 	if (!arena || (is_paged && !pages)) {
 		spares = arena;
 		free(pages);
-		return NULL;
+		return nullptr;
 	}
 	spares = arena->next;
 	pthread_mutex_lock(&arena->lock);
@@ -78,7 +78,7 @@ void arena_remove(struct arena *arena)
 			table_take(&arenas_by_page, (void *)(at / PAGE_BYTES));
 	pthread_mutex_lock(&arena->lock);
 	free(arena->pages);
-	arena->pages = NULL;
+	arena->pages = nullptr;
 	arena->shape.size = arena->page_count = arena->buffer_count = 0;
 	arena_unlock(arena);
 	DL_DELETE(arenas, arena);
@@ -91,9 +91,9 @@ struct page *arena_page_at(CUdeviceptr address)
 	struct arena *arena = arena_near(address);
 	struct page *page = arena && arena->pages
 	                            ? &arena->pages[(address - arena->shape.start) / PAGE_BYTES]
-	                            : NULL;
+	                            : nullptr;
 
-	return page && page->memory.handle ? page : NULL;
+	return page && page->memory.handle ? page : nullptr;
 }
 
 size_t arenas_gather(const struct desk *desk, bool (*wanted)(struct page *, void *), void *argument,

@@ -150,7 +150,7 @@ static inline CUdeviceptr page_address(const struct page *page)
 static inline struct arena *arena_near(CUdeviceptr address)
 {
 	if (address < load_relaxed(&arenas_start) || address >= load_relaxed(&arenas_end))
-		return NULL;
+		return nullptr;
 	return table_find(&arenas_by_page, (void *)(address / PAGE_BYTES));
 }
 

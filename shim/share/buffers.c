@@ -73,7 +73,7 @@ struct buffer *buffers_find(struct arena *arena, CUdeviceptr address)
 
 	return index < arena->buffer_count && arena->buffers[index].start <= address
 	               ? &arena->buffers[index]
-	               : NULL;
+	               : nullptr;
 }
 
 bool buffers_fill_with_weights(const struct page *page)
@@ -122,7 +122,7 @@ void buffers_touch(struct arena *arena, CUdeviceptr start, size_t size, bool pin
 void buffers_touch_at(struct arena *arena, CUdeviceptr address, bool pins)
 {
 	unsigned index = first_after(arena, address);
-	const struct buffer *next = index < arena->buffer_count ? &arena->buffers[index] : NULL;
+	const struct buffer *next = index < arena->buffer_count ? &arena->buffers[index] : nullptr;
 
 	if (next && next->start <= address)
 		buffers_touch(arena, next->start, next->size, pins);

@@ -88,6 +88,14 @@ void call_note_3d_copies(struct share_call *call, const CUDA_MEMCPY3D_BATCH_OP *
 			call_note_copy(call, list[i].dst.op.ptr.ptr, 0, 0);
 }
 
+void call_note_fabric_copies(struct share_call *call, const CUDA_FABRIC_COPY_BATCH_OP *list,
+                             size_t count)
+{
+	for (size_t i = 0; list && i < count; i++)
+		if (list[i].dst.type == CU_FABRIC_COPY_OPERAND_TYPE_POINTER)
+			call_note_copy(call, list[i].dst.op.ptr.ptr, 0, list[i].size);
+}
+
 void call_note_decompressions(struct share_call *call, const CUmemDecompressParams *list,
                               size_t count)
 {
@@ -104,6 +112,8 @@ void call_note_operations(struct share_call *call, const CUstreamBatchMemOpParam
 		if (list[i].operation == CU_STREAM_MEM_OP_WRITE_VALUE_32 ||
 		    list[i].operation == CU_STREAM_MEM_OP_WRITE_VALUE_64)
 			call_note_set(call, list[i].writeValue.address, 0);
+		else if (list[i].operation == CU_STREAM_MEM_OP_ATOMIC_REDUCTION)
+			call_note_set(call, list[i].atomicReduction.address, 0);
 }
 
 void call_note_node(struct share_call *call, const CUgraphNodeParams *params)
@@ -115,6 +125,14 @@ void call_note_node(struct share_call *call, const CUgraphNodeParams *params)
 		break;
 	case CU_GRAPH_NODE_TYPE_MEMCPY:
 		call_note_copy(call, COPY_SIDE(&params->memcpy.copyParams, dst), 0, 0);
+		break;
+	case CU_GRAPH_NODE_TYPE_MEMCPY_BATCH:
+		call_note_copies(call, params->memcpyBatch.dsts, params->memcpyBatch.sizes,
+		                 params->memcpyBatch.count);
+		break;
+	case CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH:
+		call_note_fabric_copies(call, params->fabricCpyBatch.opList,
+		                        params->fabricCpyBatch.numOps);
 		break;
 	case CU_GRAPH_NODE_TYPE_MEMSET:
 		call_note_set(call, params->memset.dst, 0);
@@ -131,7 +149,7 @@ void call_note_node(struct share_call *call, const CUgraphNodeParams *params)
 static CUcontext owner_of(CUdeviceptr address, bool *is_paged)
 {
 	struct arena_shape shape;
-	CUcontext context = NULL;
+	CUcontext context = nullptr;
 
 	if (arena_shape_at(address, &shape) && shape.token) {
 		*is_paged = true;

@@ -28,7 +28,7 @@ struct share_call {
 
 #define SHARE_QUEUED(stream) ((struct share_call){.runs_now = !capture_is_on(stream)})
 #define SHARE_IMMEDIATE ((struct share_call){.runs_now = true})
-#define SHARE_UNQUEUED ((struct share_call){0})
+#define SHARE_UNQUEUED ((struct share_call){})
 
 bool call_unshare(struct share_call *call);
 void call_pin_escapes(const struct share_call *call);
@@ -58,6 +58,8 @@ void call_note_set(struct share_call *call, CUdeviceptr target, size_t size);
 void call_note_copies(struct share_call *call, const CUdeviceptr *targets, const size_t *sizes,
                       size_t count);
 void call_note_3d_copies(struct share_call *call, const CUDA_MEMCPY3D_BATCH_OP *list, size_t count);
+void call_note_fabric_copies(struct share_call *call, const CUDA_FABRIC_COPY_BATCH_OP *list,
+                             size_t count);
 void call_note_decompressions(struct share_call *call, const CUmemDecompressParams *list,
                               size_t count);
 void call_note_operations(struct share_call *call, const CUstreamBatchMemOpParams *list,

@@ -17,7 +17,7 @@ static int lowest;
 /* With a limit that cannot be raised, the upper half is taken. */
 static void choose_lowest(void)
 {
-	struct rlimit limit = {0};
+	struct rlimit limit = {};
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	lowest = (int)MIN(MIN(limit.rlim_cur, limit.rlim_max / 2), LOWEST_MAX);

@@ -8,8 +8,9 @@
 
 #define SUM_THREADS 1024
 
-extern const char sum_text[] __attribute__((visibility("hidden")));
-__asm__(".pushsection .rodata\nsum_text: .incbin \"shim/share/sum.ptx\"\n.byte 0\n.popsection");
+static const char sum_text[] = {
+#embed "sum.ptx" suffix(, 0)
+};
 
 _Atomic(struct desk *) desks;
 
@@ -18,12 +19,12 @@ struct desk *desk_of(CUcontext context)
 	DESKS_FOREACH(desk)
 		if (context && desk->context == context)
 			return desk;
-	return NULL;
+	return nullptr;
 }
 
 struct desk *desk_current(void)
 {
-	CUcontext context = NULL;
+	CUcontext context = nullptr;
 
 	driver.cuCtxGetCurrent(&context);
 	return desk_of(context);
@@ -63,7 +64,7 @@ static CUresult choose_properties(struct desk *desk)
 	desk->properties = (CUmemAllocationProp){
 		.type = CU_MEM_ALLOCATION_TYPE_PINNED,
 		.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
-		.location = {CU_MEM_LOCATION_TYPE_DEVICE, gpu},
+		.location = {CU_MEM_LOCATION_TYPE_DEVICE, .id = gpu},
 		.allocFlags.gpuDirectRDMACapable = rdma,
 	};
 	driver.cuMemGetAllocationGranularity(&granularity, &desk->properties,
@@ -98,9 +99,9 @@ static void drop_parts(struct desk *desk)
 	if (desk->stream)
 		driver.cuStreamDestroy_v2(desk->stream);
 	desk->spare = 0;
-	desk->sums = NULL;
-	desk->module = NULL;
-	desk->stream = NULL;
+	desk->sums = nullptr;
+	desk->module = nullptr;
+	desk->stream = nullptr;
 }
 
 bool desk_equip(struct desk *desk)
@@ -129,7 +130,7 @@ void desk_close(struct desk *desk)
 	desk->is_equipped = false;
 	drop_parts(desk);
 	driver_leave(scope);
-	desk->context = NULL;
+	desk->context = nullptr;
 }
 
 CUresult desk_sum(struct desk *desk, unsigned index, CUdeviceptr start, CUdeviceptr other,
@@ -140,7 +141,7 @@ CUresult desk_sum(struct desk *desk, unsigned index, CUdeviceptr start, CUdevice
 	void *params[] = {&start, &other, &count, &sum};
 
 	return driver_real.cuLaunchKernel(desk->kernel, SUM_PARTS, 1, 1, SUM_THREADS, 1, 1, 0,
-	                                  stream, params, NULL);
+	                                  stream, params, nullptr);
 }
 
 uint64_t desk_total(const struct desk *desk, unsigned index)

@@ -23,7 +23,7 @@ struct ticket {
 	struct peer owner;
 };
 
-_Static_assert(sizeof(struct ticket) <= sizeof(CUipcMemHandle), "a ticket travels as a handle");
+static_assert(sizeof(struct ticket) <= sizeof(CUipcMemHandle), "a ticket travels as a handle");
 
 static struct arena *find(enum arena_kind kind, uint64_t id)
 {
@@ -60,7 +60,7 @@ static CUresult layer_cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr addr
 		arena->ipc_id = XXH3_64bits_withSeed(&peer_self, sizeof(peer_self), ++exports);
 	ticket.id = arena ? arena->ipc_id : 0;
 	share_unlock();
-	*handle = (CUipcMemHandle){0};
+	*handle = (CUipcMemHandle){};
 	memcpy(handle, &ticket, sizeof(ticket));
 	return CUDA_SUCCESS;
 }
@@ -211,7 +211,7 @@ static CUresult layer_cuIpcCloseMemHandle(CUdeviceptr address)
 	if (!is_last)
 		return CUDA_SUCCESS;
 
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 	CUresult result = driver_real.cuMemFree_v2(shape.token);
 
 	driver_leave(scope);

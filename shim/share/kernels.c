@@ -27,8 +27,9 @@ static bool scan_open(struct scan *scan, const struct launch *launch, bool pins)
 
 	scan->pins = pins;
 	scan->arguments = launch_arguments(launch);
-	scan->layout = kernel ? kernel_layout(kernel) : NULL;
-	scan->habits = scan->layout ? kernel->habits ?: lessons_habits(kernel, scan->layout) : NULL;
+	scan->layout = kernel ? kernel_layout(kernel) : nullptr;
+	scan->habits =
+		scan->layout ? kernel->habits ?: lessons_habits(kernel, scan->layout) : nullptr;
 	return scan->habits && !kernel->is_collective;
 }
 
@@ -67,7 +68,7 @@ static inline void each_buffer(struct scan *scan, void (*visit)(struct scan *, s
 {
 	for (unsigned i = 0; i < scan->layout->count; i++) {
 		CUdeviceptr address = launch_word(&scan->arguments, &scan->layout->words[i]);
-		struct arena *arena = arena_near(address) ? arena_lock_at(address) : NULL;
+		struct arena *arena = arena_near(address) ? arena_lock_at(address) : nullptr;
 
 		if (!arena)
 			continue;
@@ -117,7 +118,7 @@ static void set_origins(const struct scan *scan)
 		bool changes = seen->origin == BUFFER_EMPTY
 		                       ? verdict == VERDICT_UNKNOWN || verdict == VERDICT_WRITES
 		                       : seen->origin < origin && verdict == VERDICT_WRITES;
-		struct arena *arena = changes ? arena_lock_at(seen->start) : NULL;
+		struct arena *arena = changes ? arena_lock_at(seen->start) : nullptr;
 
 		if (!arena)
 			continue;
@@ -192,7 +193,7 @@ static CUresult submit(const struct launch *launch)
 {
 	CUstream stream = launch->config.hStream;
 	struct share_call call = SHARE_QUEUED(stream);
-	struct lesson *lesson = NULL;
+	struct lesson *lesson = nullptr;
 	struct scan scan;
 	bool is_followed = scan_open(&scan, launch, !call.runs_now);
 
@@ -224,7 +225,7 @@ static CUresult layer_cuLaunchKernel(CUfunction kernel, unsigned grid_x, unsigne
                                      void **params, void **extra)
 {
 	return submit(&(struct launch){
-		{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, NULL, 0},
+		{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, nullptr, 0},
 		kernel,
 		params,
 		extra,
@@ -237,10 +238,10 @@ static CUresult layer_cuLaunchCooperativeKernel(CUfunction kernel, unsigned grid
                                                 void **params)
 {
 	return submit(&(struct launch){
-		{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, NULL, 0},
+		{grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, nullptr, 0},
 		kernel,
 		params,
-		NULL,
+		nullptr,
 		LAUNCH_COOPERATIVE});
 }
 

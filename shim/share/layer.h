@@ -12,6 +12,7 @@ void query_layer_ranges(void);
 
 void allocate_layer(void);
 void segments_layer(void);
+void bindings_layer(void);
 void ipc_layer_exports(void);
 void kernels_layer(void);
 /* Generated: copies, sets, graph nodes and all else that needs its memory to stay mapped. */

@@ -29,10 +29,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 struct habits *lessons_habits(struct kernel *kernel, const struct kernel_layout *layout)
 {
 	struct habits *habits = calloc(1, sizeof(*habits) + layout->count);
-	struct habits *none = NULL;
+	struct habits *none = nullptr;
 
 	if (!habits)
-		return NULL;
+		return nullptr;
 	habits->converts =
 		strstr(kernel->symbol, "elementwise") || strstr(kernel->symbol, "CatArray");
 	/* PyTorch's optimizers. With a learning rate of 0 they change only their own state. */
@@ -65,7 +65,7 @@ static struct buffer *lock_buffer(const struct desk *desk, const struct buffer *
                                   struct arena **arena)
 {
 	if (!(*arena = arena_lock_at(seen->start)))
-		return NULL;
+		return nullptr;
 
 	struct buffer *buffer = buffers_find(*arena, seen->start);
 
@@ -73,7 +73,7 @@ static struct buffer *lock_buffer(const struct desk *desk, const struct buffer *
 	    !(*arena)->is_closing)
 		return buffer;
 	arena_unlock(*arena);
-	return NULL;
+	return nullptr;
 }
 
 /* A stale word may point to memory that another thread is freeing, or that is on another GPU. */
@@ -101,11 +101,11 @@ struct lesson *lesson_begin(struct habits *habits, const struct sighting *sighti
 	    habits->watched & 1U << sighting->question || !can_be_summed(desk, sighting) ||
 	    driver.cuEventCreate(&lesson->event, CU_EVENT_DISABLE_TIMING)) {
 		pthread_mutex_unlock(&lock);
-		return NULL;
+		return nullptr;
 	}
 	lesson->desk = desk;
 	lesson->sighting = *sighting;
-	lesson->habits = sum_all(lesson, false, stream) ? NULL : habits;
+	lesson->habits = sum_all(lesson, false, stream) ? nullptr : habits;
 	lesson_count++;
 	return lesson;
 }
@@ -114,7 +114,7 @@ void lesson_end(struct lesson *lesson, CUstream stream, CUresult result)
 {
 	result = result ?: sum_all(lesson, true, stream);
 	if (first_error(driver.cuEventRecord(lesson->event, stream), result))
-		lesson->habits = NULL;
+		lesson->habits = nullptr;
 	if (lesson->habits)
 		lesson->habits->watched |= 1U << lesson->sighting.question;
 	pthread_mutex_unlock(&lock);
@@ -227,13 +227,13 @@ static void finish(struct lesson *lesson)
 	if (lesson->habits)
 		lesson->habits->watched &= ~(1U << lesson->sighting.question);
 	driver.cuEventDestroy_v2(lesson->event);
-	lesson->desk = NULL;
+	lesson->desk = nullptr;
 	lesson_count--;
 }
 
 static void collect_finished(void)
 {
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 
 	pthread_mutex_lock(&lock);
 	for (struct lesson *lesson = lessons; lesson_count && lesson < lessons + LESSONS_MAX;
@@ -287,7 +287,7 @@ void lessons_forget(struct habits *habits)
 	pthread_mutex_lock(&lock);
 	for (unsigned i = 0; i < LESSONS_MAX; i++)
 		if (lessons[i].habits == habits)
-			lessons[i].habits = NULL;
+			lessons[i].habits = nullptr;
 	pthread_mutex_unlock(&lock);
 	free(habits);
 }

@@ -78,9 +78,9 @@ static void hash_ripe(struct desk *desk, bool hurries)
 	struct ripeness ripeness = {hurries, false};
 	size_t count;
 
-	if (!arenas_gather(desk, is_ripe, &ripeness, NULL, 1) || pause_begin())
+	if (!arenas_gather(desk, is_ripe, &ripeness, nullptr, 1) || pause_begin())
 		return;
-	lessons_collect(NULL);
+	lessons_collect(nullptr);
 	ripeness.claims = true;
 	while ((count = arenas_gather(desk, is_ripe, &ripeness, pages, DESK_BATCH)) &&
 	       !hash_batch(desk, pages, count))
@@ -99,7 +99,7 @@ static bool tend(struct desk *desk, bool hurries)
 	if (is_equipped) {
 		struct driver_scope scope = driver_enter(desk->context);
 
-		lessons_collect(NULL);
+		lessons_collect(nullptr);
 		hash_ripe(desk, hurries);
 		driver_leave(scope);
 		if (arena_clock % REPORT_TICKS == 0)
@@ -134,7 +134,7 @@ static void *run(void *unused)
 
 bool merge_start(void)
 {
-	return helper_start("cushion-merge", run, NULL);
+	return helper_start("cushion-merge", run, nullptr);
 }
 
 void merge_hurry(void)
@@ -161,7 +161,7 @@ static struct progress ask_all(struct peer *peers, size_t count, enum message_ki
 		struct message message = {.kind = kind};
 
 		if (peer_ask(&peers[i], &message)) {
-			peers[i] = (struct peer){0};
+			peers[i] = (struct peer){};
 			continue;
 		}
 		progress.is_busy |= message.is_busy;
@@ -186,7 +186,7 @@ static bool hurry_all(struct peer *peers, size_t count, uint64_t deadline)
 CUresult merge_make_room(CUresult (*attempt)(void *), void *argument)
 {
 	CUresult result = attempt(argument);
-	struct peer *peers = NULL;
+	struct peer *peers = nullptr;
 	size_t count = result == CUDA_ERROR_OUT_OF_MEMORY ? peers_list(&peers) : 0;
 	uint64_t deadline = count ? helper_now() + ROOM_WAIT_NS_MAX : 0;
 
@@ -200,7 +200,7 @@ CUresult merge_make_room(CUresult (*attempt)(void *), void *argument)
 
 void merge_keep_headroom(void)
 {
-	struct peer *peers = NULL;
+	struct peer *peers = nullptr;
 	size_t available;
 	size_t total;
 

@@ -163,13 +163,13 @@ void pause_end(void)
 
 void pause_join(CUstream stream)
 {
-	CUgreenCtx green = NULL;
+	CUgreenCtx green = nullptr;
 	CUevent event;
 
 	if (driver.cuStreamGetGreenCtx(stream, &green) || !green)
 		return;
 
-	struct driver_scope scope = driver_enter(NULL);
+	struct driver_scope scope = driver_enter(nullptr);
 	CUresult result = driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);
 
 	if (!result) {

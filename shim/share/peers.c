@@ -128,7 +128,7 @@ size_t peers_list(struct peer **list)
 	struct dirent **entries;
 	int count = scandirat(folder, ".", &entries, is_other, alphasort);
 
-	*list = count > 0 ? calloc(count, sizeof(**list)) : NULL;
+	*list = count > 0 ? calloc(count, sizeof(**list)) : nullptr;
 	for (int i = 0; i < count; i++) {
 		if (*list)
 			memcpy((*list)[i].name, entries[i]->d_name, NAME_LENGTH);
@@ -161,11 +161,11 @@ static bool is_same_user(int connection)
 static bool transmit(int connection, const struct message *message, size_t descriptor_count)
 {
 	size_t size = descriptor_count * sizeof(int);
-	union control control = {0};
+	union control control = {};
 	struct iovec data = {(void *)message, WIRE_SIZE};
 	struct msghdr header = {.msg_iov = &data,
 	                        .msg_iovlen = 1,
-	                        .msg_control = size ? &control : NULL,
+	                        .msg_control = size ? &control : nullptr,
 	                        .msg_controllen = size ? CMSG_SPACE(size) : 0};
 
 	control.header = (struct cmsghdr){CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS};
@@ -175,7 +175,7 @@ static bool transmit(int connection, const struct message *message, size_t descr
 
 static bool receive(int connection, struct message *message, bool is_answer)
 {
-	union control control = {0};
+	union control control = {};
 	struct iovec data = {message, WIRE_SIZE};
 	struct msghdr header = {.msg_iov = &data,
 	                        .msg_iovlen = 1,
@@ -225,7 +225,7 @@ int peer_ask(const struct peer *peer, struct message *message)
 int peers_accept(struct message *question)
 {
 	for (;;) {
-		int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+		int connection = accept4(listener, nullptr, nullptr, SOCK_CLOEXEC);
 
 		if (connection < 0) {
 			usleep(100000);

@@ -11,10 +11,10 @@ CUresult physical_allow(CUdeviceptr start, size_t size, uint64_t gpus, bool writ
 	size_t count = 0;
 
 	for (; gpus; gpus &= gpus - 1)
-		access[count++] =
-			(CUmemAccessDesc){{CU_MEM_LOCATION_TYPE_DEVICE, __builtin_ctzll(gpus)},
-		                          writes ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE
-		                                 : CU_MEM_ACCESS_FLAGS_PROT_READ};
+		access[count++] = (CUmemAccessDesc){
+			{CU_MEM_LOCATION_TYPE_DEVICE, .id = __builtin_ctzll(gpus)},
+			writes ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+			       : CU_MEM_ACCESS_FLAGS_PROT_READ};
 	return count ? driver_real.cuMemSetAccess(start, size, access, count) : CUDA_SUCCESS;
 }
 

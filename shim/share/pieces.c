@@ -45,7 +45,7 @@ struct piece *piece_of(CUmemGenericAllocationHandle handle)
 
 struct piece *piece_in(CUdeviceptr start, size_t size)
 {
-	struct piece *first = NULL;
+	struct piece *first = nullptr;
 
 	for (struct piece *piece = pieces; piece; piece = piece->next)
 		if (piece->address && piece->address < start + size &&

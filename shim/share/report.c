@@ -45,9 +45,9 @@ static bool count_page(struct page *page, void *argument)
 void report_pages(struct desk *desk)
 {
 	static unsigned records;
-	struct census census = {0};
+	struct census census = {};
 
-	arenas_gather(desk, count_page, &census, NULL, SIZE_MAX);
+	arenas_gather(desk, count_page, &census, nullptr, SIZE_MAX);
 	if (!memcmp(&census, &desk->logged, sizeof(census)))
 		return;
 	desk->logged = census;
@@ -63,7 +63,7 @@ void report_pages(struct desk *desk)
 void report_copies(const struct desk *desk, size_t page_count, CUfunction kernel)
 {
 	static atomic_ullong records;
-	struct kernel *known = kernel ? kernel_of(kernel) : NULL;
+	struct kernel *known = kernel ? kernel_of(kernel) : nullptr;
 	struct kernel_name name;
 
 	if (!page_count || records++ >= RECORDS_MAX)
@@ -72,8 +72,8 @@ void report_copies(const struct desk *desk, size_t page_count, CUfunction kernel
 		symbol_demangle(known->symbol, &name);
 	log_event("unshared", LOG_FIELDS(LOG_NUMBER("gpu", desk->device->ordinal),
 	                                 LOG_NUMBER("bytes", page_count * PAGE_BYTES),
-	                                 LOG_TEXT("symbol", known ? known->symbol : NULL),
-	                                 LOG_TEXT("kernel", known ? name.full : NULL)));
+	                                 LOG_TEXT("symbol", known ? known->symbol : nullptr),
+	                                 LOG_TEXT("kernel", known ? name.full : nullptr)));
 }
 
 void report_long_wait(void)

@@ -1,4 +1,6 @@
 /* The virtual memory functions, for PyTorch's expandable segments; see pieces.h. */
+#include "shim/share/segments.h"
+
 #include "shim/share/buffers.h"
 #include "shim/share/layer.h"
 #include "shim/share/lessons.h"
@@ -21,11 +23,11 @@ struct creation {
 /* The equipped desk of the current context, if PyTorch is calling; else null. */
 static struct desk *torch_desk(void)
 {
-	struct desk *desk = unshare_is_final || !torch_is_calling() ? NULL : desk_current();
+	struct desk *desk = unshare_is_final || !torch_is_calling() ? nullptr : desk_current();
 
 	share_lock();
 	if (desk && !desk_equip(desk))
-		desk = NULL;
+		desk = nullptr;
 	share_unlock();
 	return desk;
 }
@@ -44,7 +46,7 @@ static CUresult layer_cuMemAddressReserve(CUdeviceptr *address, size_t size, siz
                                           CUdeviceptr hint, unsigned long long flags)
 {
 	CUresult result = driver_real.cuMemAddressReserve(address, size, alignment, hint, flags);
-	struct desk *desk = result || (*address | size) % PAGE_BYTES ? NULL : torch_desk();
+	struct desk *desk = result || (*address | size) % PAGE_BYTES ? nullptr : torch_desk();
 
 	if (desk) {
 		share_lock();
@@ -172,16 +174,14 @@ static CUresult divide(CUdeviceptr at, size_t size,
 	return result;
 }
 
-static CUresult unmap_piece(struct piece *piece, const void *unused)
+static CUresult unmap_piece(struct piece *piece, const void *)
 {
-	(void)unused;
 	piece_unmap(piece);
 	return CUDA_SUCCESS;
 }
 
-static CUresult unmap_rest(CUdeviceptr start, size_t size, const void *unused)
+static CUresult unmap_rest(CUdeviceptr start, size_t size, const void *)
 {
-	(void)unused;
 	return driver_real.cuMemUnmap(start, size);
 }
 
@@ -189,7 +189,8 @@ static CUresult unmap_rest(CUdeviceptr start, size_t size, const void *unused)
 static CUresult layer_cuMemUnmap(CUdeviceptr address, size_t size)
 {
 	struct arena *arena = arena_lock_at(address);
-	struct desk *desk = arena && arena->shape.kind == ARENA_SEGMENT ? arena->shape.desk : NULL;
+	struct desk *desk =
+		arena && arena->shape.kind == ARENA_SEGMENT ? arena->shape.desk : nullptr;
 
 	if (desk)
 		buffers_remove(arena, address, size);
@@ -197,7 +198,7 @@ static CUresult layer_cuMemUnmap(CUdeviceptr address, size_t size)
 		arena_unlock(arena);
 	if (desk && lessons_settle())
 		pause_wait_as_free(desk->context);
-	return divide(address, size, unmap_piece, unmap_rest, NULL);
+	return divide(address, size, unmap_piece, unmap_rest, nullptr);
 }
 
 struct rights {
@@ -233,7 +234,7 @@ static CUmemGenericAllocationHandle handle_in(CUdeviceptr start, size_t size, CU
 	return (CUmemGenericAllocationHandle)piece;
 }
 
-static CUresult make_range_real(CUdeviceptr at, size_t size)
+CUresult segments_make_real(CUdeviceptr at, size_t size)
 {
 	CUresult result = CUDA_SUCCESS;
 
@@ -255,7 +256,8 @@ static CUresult layer_cuMemSetAccess(CUdeviceptr address, size_t size, const CUm
 		if (list[i].flags != CU_MEM_ACCESS_FLAGS_PROT_READWRITE ||
 		    list[i].location.type != CU_MEM_LOCATION_TYPE_DEVICE ||
 		    !device_of(list[i].location.id))
-			return make_range_real(address, size) ?: allow_rest(address, size, &rights);
+			return segments_make_real(address, size)
+			               ?: allow_rest(address, size, &rights);
 		rights.gpus |= gpu_bit(list[i].location.id);
 	}
 	return divide(address, size, allow_piece, allow_rest, &rights);
@@ -265,13 +267,13 @@ static CUresult layer_cuMemSetAccess(CUdeviceptr address, size_t size, const CUm
 static CUresult layer_cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle,
                                                   void *address)
 {
-	struct arena_shape shape = {0};
+	struct arena_shape shape = {};
 
 	if (arena_shape_at((CUdeviceptr)address, &shape) && shape.token)
 		return driver_real.cuMemRetainAllocationHandle(handle, (void *)shape.token);
 	share_lock();
 
-	struct piece *piece = handle ? piece_in((CUdeviceptr)address, 1) : NULL;
+	struct piece *piece = handle ? piece_in((CUdeviceptr)address, 1) : nullptr;
 
 	if (piece) {
 		piece->holds++;
@@ -284,7 +286,7 @@ static CUresult layer_cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *
 static CUresult layer_cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *properties,
                                                              CUmemGenericAllocationHandle handle)
 {
-	struct piece *piece = properties ? piece_of(handle) : NULL;
+	struct piece *piece = properties ? piece_of(handle) : nullptr;
 
 	if (!piece)
 		return driver_real.cuMemGetAllocationPropertiesFromHandle(properties, handle);
@@ -301,24 +303,6 @@ static CUresult layer_cuMemExportToShareableHandle(void *shareable,
 	               ?: driver_real.cuMemExportToShareableHandle(shareable, handle, type, flags);
 }
 
-static CUresult layer_cuMulticastBindMem(CUmemGenericAllocationHandle group, size_t group_offset,
-                                         CUmemGenericAllocationHandle handle, size_t offset,
-                                         size_t size, unsigned long long flags)
-{
-	return piece_make_real(&handle)
-	               ?: driver_real.cuMulticastBindMem(group, group_offset, handle, offset, size,
-	                                                 flags);
-}
-
-static CUresult layer_cuMulticastBindAddr(CUmemGenericAllocationHandle group, size_t group_offset,
-                                          CUdeviceptr address, size_t size,
-                                          unsigned long long flags)
-{
-	CUresult result = make_range_real(address, size) ?: unshare_pin(address, size);
-
-	return result ?: driver_real.cuMulticastBindAddr(group, group_offset, address, size, flags);
-}
-
 void segments_layer(void)
 {
 	LAYER(cuMemAddressReserve);
@@ -331,6 +315,4 @@ void segments_layer(void)
 	LAYER(cuMemRetainAllocationHandle);
 	LAYER(cuMemGetAllocationPropertiesFromHandle);
 	LAYER(cuMemExportToShareableHandle);
-	LAYER(cuMulticastBindMem);
-	LAYER(cuMulticastBindAddr);
 }

@@ -39,7 +39,7 @@ static bool match(struct page *page, void *argument)
 		page->state == PAGE_HASHED || page->state == PAGE_SHARED
 			? bsearch(&(struct message_entry){.hash = page->hash}, entries,
 	                          end - entries, sizeof(*entry), by_hash)
-			: NULL;
+			: nullptr;
 
 	while (entry && entry > entries && entry[-1].hash == page->hash)
 		entry--;
@@ -84,7 +84,7 @@ static void offer(struct desk *desk, struct message *question, struct message *a
 	struct search search = {.question = question};
 
 	qsort(question->entries, question->count, sizeof(*question->entries), by_hash);
-	arenas_gather(desk, match, &search, NULL, SIZE_MAX);
+	arenas_gather(desk, match, &search, nullptr, SIZE_MAX);
 	if (search.has_hashed && !(answer->is_busy = pause_begin())) {
 		if (!unshare_is_final)
 			freeze(desk, search.matches);
@@ -141,5 +141,5 @@ static void *serve(void *unused)
 
 bool serve_start(void)
 {
-	return helper_start("cushion-serve", serve, NULL);
+	return helper_start("cushion-serve", serve, nullptr);
 }

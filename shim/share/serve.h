@@ -4,6 +4,4 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 bool serve_start(void);

@@ -45,13 +45,13 @@ static bool can_start(void)
 	struct policy_error error;
 
 	if (!driver_has(cuCtxRecordEvent) || !driver_has(cuKernelGetParamInfo))
-		report_stopped("it needs a driver for CUDA 12.5 or later", NULL);
+		report_stopped("it needs a driver for CUDA 12.5 or later", nullptr);
 	else if (device_count > GPUS_MAX)
-		report_stopped("more than 64 GPUs are visible", NULL);
+		report_stopped("more than 64 GPUs are visible", nullptr);
 	else if (!peers_listen(&error))
 		report_stopped("workers cannot reach each other", error.message);
 	else if (!serve_start() || !merge_start())
-		report_stopped("a thread cannot be started", NULL);
+		report_stopped("a thread cannot be started", nullptr);
 	else
 		return true;
 	return false;
@@ -61,12 +61,13 @@ void share_start(void)
 {
 	ipc_layer_imports();
 	query_layer_ranges();
-	pthread_atfork(NULL, NULL, stand_down_in_child);
+	pthread_atfork(nullptr, nullptr, stand_down_in_child);
 	if (!process_policy.shares_weights || !can_start())
 		return;
 	is_on = true;
 	allocate_layer();
 	segments_layer();
+	bindings_layer();
 	ipc_layer_exports();
 	kernels_layer();
 	calls_layer();

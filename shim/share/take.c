@@ -36,20 +36,19 @@ static bool is_on_offer(const struct page *page)
 	return page->state == PAGE_HASHED || page->state == PAGE_SHARED;
 }
 
-static bool is_unasked(struct page *page, void *unused)
+static bool is_unasked(struct page *page, void *)
 {
-	(void)unused;
 	return is_on_offer(page) && !page->has_asked;
 }
 
 /* The caller frees the list. */
 static size_t list_wishes(const struct desk *desk, struct wish **wishes)
 {
-	size_t count = arenas_gather(desk, is_unasked, NULL, NULL, SIZE_MAX);
-	struct page **pages = count ? calloc(count, sizeof(struct page *)) : NULL;
+	size_t count = arenas_gather(desk, is_unasked, nullptr, nullptr, SIZE_MAX);
+	struct page **pages = count ? calloc(count, sizeof(struct page *)) : nullptr;
 
-	*wishes = pages ? calloc(count, sizeof(**wishes)) : NULL;
-	count = *wishes ? arenas_gather(desk, is_unasked, NULL, pages, count) : 0;
+	*wishes = pages ? calloc(count, sizeof(**wishes)) : nullptr;
+	count = *wishes ? arenas_gather(desk, is_unasked, nullptr, pages, count) : 0;
 	for (size_t i = 0; i < count; i++)
 		(*wishes)[i] =
 			(struct wish){page_address(pages[i]), pages[i]->hash, pages[i]->born};
@@ -62,7 +61,7 @@ static struct page *page_of(const struct wish *wish)
 {
 	struct page *page = arena_page_at(wish->address);
 
-	return page && page->born == wish->born ? page : NULL;
+	return page && page->born == wish->born ? page : nullptr;
 }
 
 static bool map_offer(const struct desk *desk, struct offer *offer, size_t place)

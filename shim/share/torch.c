@@ -54,7 +54,7 @@ static void note_block(CUdeviceptr start, int64_t size)
 SLOW_PATH static report_function *find_real(const void *caller)
 {
 	void *found = lookup_real(RTLD_NEXT, REPORT_SYMBOL);
-	void *library = found ? NULL : object_open(object_at(caller));
+	void *library = found ? nullptr : object_open(object_at(caller));
 
 	if (library)
 		found = lookup_real(library, REPORT_SYMBOL);

@@ -6,8 +6,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 void torch_listen(bool listens);
 
 /* Whether PyTorch's allocator made the current driver call. It walks the stack. */

@@ -17,7 +17,7 @@ atomic_bool unshare_is_final;
 void unshare_forever(const char *reason)
 {
 	if (!unshare_is_final)
-		report_stopped(reason, NULL);
+		report_stopped(reason, nullptr);
 	unshare_is_final = true;
 	DESKS_FOREACH(desk)
 		if (desk->shared_pages)
@@ -42,9 +42,8 @@ CUresult unshare_pause(void)
 	}
 }
 
-static bool is_doomed(struct page *page, void *unused)
+static bool is_doomed(struct page *page, void *)
 {
-	(void)unused;
 	return page->state == PAGE_DOOMED || (page->state == PAGE_SHARED && unshare_is_final);
 }
 
@@ -101,7 +100,7 @@ static CUresult copy_desk(struct desk *desk, CUfunction kernel)
 	size_t done = 0;
 	size_t count;
 
-	while (!result && (count = arenas_gather(desk, is_doomed, NULL, pages, DESK_BATCH)))
+	while (!result && (count = arenas_gather(desk, is_doomed, nullptr, pages, DESK_BATCH)))
 		result = copy_batch(desk, pages, count, &done);
 	driver_leave(scope);
 	report_copies(desk, done, kernel);
@@ -143,7 +142,7 @@ static void give_up(CUresult error)
 	report_failed_write(error);
 	arenas_have_doomed = false;
 	DESKS_FOREACH(desk)
-		left += arenas_gather(desk, reprieve, NULL, NULL, SIZE_MAX);
+		left += arenas_gather(desk, reprieve, nullptr, nullptr, SIZE_MAX);
 	if (left)
 		arenas_have_doomed = true;
 	pause_end();
@@ -186,5 +185,5 @@ CUresult unshare_pin(CUdeviceptr start, size_t size)
 	bool has_doomed = arenas_have_doomed;
 
 	pause_leave();
-	return has_doomed ? unshare_doomed(NULL) : CUDA_SUCCESS;
+	return has_doomed ? unshare_doomed(nullptr) : CUDA_SUCCESS;
 }

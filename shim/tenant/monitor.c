@@ -26,7 +26,7 @@ static void answer(char *request)
 	struct policy_error error = {"the program is exiting"};
 	bool accepted = !is_exiting && live_override(request, &error);
 
-	mailbox_answer(tenant_mailbox(), accepted ? NULL : error.message);
+	mailbox_answer(tenant_mailbox(), accepted ? nullptr : error.message);
 }
 
 static void tick(void)
@@ -90,7 +90,7 @@ void monitor_start(void)
 	live_start();
 	owner = getpid();
 	atexit(finish_work);
-	if (!helper_start("cushion-monitor", run, NULL))
-		log_finding("no_monitor", 0, NULL,
+	if (!helper_start("cushion-monitor", run, nullptr))
+		log_finding("no_monitor", 0, nullptr,
 		            "cannot start a thread, so the policy stays as it is now");
 }

@@ -43,7 +43,7 @@ static void write_policy(const struct policy *policy, const char *source, struct
 	                              policy_show_value(policy, POLICY_KEY_PRIORITY, values[2])),
 	                     LOG_TEXT("memory",
 	                              policy_show_value(policy, POLICY_KEY_MEMORY, values[3])),
-	                     LOG_NUMBER(device ? "gpu" : NULL, device ? device->ordinal : 0),
+	                     LOG_NUMBER(device ? "gpu" : nullptr, device ? device->ordinal : 0),
 	                     LOG_NUMBER("granted_sms", device ? grant_sms(device) : 0)));
 }
 
@@ -58,7 +58,7 @@ void report_policy(const struct policy *policy, const char *source)
 		}
 	}
 	if (!any)
-		write_policy(policy, source, NULL);
+		write_policy(policy, source, nullptr);
 }
 
 void report_refused_request(const char *reason)

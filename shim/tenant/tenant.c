@@ -64,7 +64,7 @@ struct tenant_mailbox *tenant_mailbox(void)
 
 struct tenant_list tenant_neighbours(void)
 {
-	struct tenant_list list = {0};
+	struct tenant_list list = {};
 	struct policy_error error;
 	int folder = policy_open_run_dir(&process_policy, &error);
 
@@ -97,7 +97,7 @@ static void describe(struct tenant_record *first)
 	first->version = TENANT_VERSION;
 	first->pid = getpid();
 	first->pid_namespace = tenants_pid_namespace(0);
-	first->started = time(NULL);
+	first->started = time(nullptr);
 	first->uid = geteuid();
 	gethostname(first->host, sizeof(first->host) - 1);
 	read_command(first->command);
@@ -156,7 +156,7 @@ static void report_unlisted(const char *reason)
 
 static void forget_in_child(void)
 {
-	pthread_mutex_init(&record_lock, NULL);
+	pthread_mutex_init(&record_lock, nullptr);
 	record = &unlisted;
 }
 
@@ -166,7 +166,7 @@ void tenant_start(void)
 	struct quiet quiet;
 
 	quiet_enter(&quiet);
-	pthread_atfork(NULL, NULL, forget_in_child);
+	pthread_atfork(nullptr, nullptr, forget_in_child);
 	describe(&unlisted);
 	tenant_set_table(&process_policy);
 	if (!enlist(&error))
@@ -176,7 +176,7 @@ void tenant_start(void)
 }
 
 /* The mapping stays, since other threads may still write to it. */
-__attribute__((destructor)) static void delist(void)
+[[gnu::destructor]] static void delist(void)
 {
 	if (record != &unlisted && unlisted.pid == (uint32_t)getpid())
 		unlink(record_path);

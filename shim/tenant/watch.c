@@ -80,7 +80,7 @@ static bool take_event(const struct inotify_event *event)
 
 static bool take_events(void)
 {
-	_Alignas(struct inotify_event) char buffer[4096];
+	alignas(struct inotify_event) char buffer[4096];
 	const struct inotify_event *event;
 	bool any = false;
 
@@ -97,7 +97,7 @@ static struct stamp take_stamp(void)
 	struct stat status;
 
 	if (stat(watched, &status) != 0)
-		return (struct stamp){0};
+		return (struct stamp){};
 	return (struct stamp){status.st_dev, status.st_ino, status.st_size, status.st_ctim};
 }
 

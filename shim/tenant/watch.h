@@ -8,8 +8,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 enum watch_news {
 	WATCH_NOTHING,
 	/* The file is worth reading. It may be missing. */

@@ -48,16 +48,16 @@ static void by_command(unsigned sms)
 
 	snprintf(pid, sizeof(pid), "%d", getpid());
 	snprintf(assignment, sizeof(assignment), "SMS=%u", sms);
-	MUST(posix_spawn(&child, command, NULL, NULL,
-	                 (char *[]){command, "set", pid, assignment, NULL}, environ));
+	MUST(posix_spawn(&child, command, nullptr, nullptr,
+	                 (char *[]){command, "set", pid, assignment, nullptr}, environ));
 	MUST(waitpid(child, &status, 0) < 0 || status);
 }
 
 static unsigned sms_now(struct sm_record *record)
 {
 	memset(record, 0, sizeof(*record));
-	MUST(kernel_launch(call_record_sms(gpu_address(record)), NULL));
-	MUST(cuStreamSynchronize(NULL));
+	MUST(kernel_launch(call_record_sms(gpu_address(record)), nullptr));
+	MUST(cuStreamSynchronize(nullptr));
 	return sm_record_count(record);
 }
 

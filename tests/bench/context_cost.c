@@ -25,13 +25,13 @@ static double free_mebibytes(void)
 static void do_some_work(CUdeviceptr word)
 {
 	MUST(cuMemsetD32(word, 0, 1));
-	MUST(cuStreamSynchronize(NULL));
+	MUST(cuStreamSynchronize(nullptr));
 }
 
 int main(void)
 {
 	CUexecAffinityParam affinity = {CU_EXEC_AFFINITY_TYPE_SM_COUNT, {{SMS}}};
-	CUctxCreateParams parameters = {&affinity, 1, NULL};
+	CUctxCreateParams parameters = {&affinity, 1, nullptr};
 	double created = 0, used = 0;
 	CUcontext context;
 	CUdeviceptr word;

@@ -37,13 +37,13 @@ static void print_longest(struct rival *tenant, unsigned milliseconds)
 
 static void holds(long count, bool drains)
 {
-	struct rival *urgent = rival_start("urgent", NULL);
+	struct rival *urgent = rival_start("urgent", nullptr);
 	struct rival *tenants[BACKGROUND_MAX];
 
 	EXPECT(count > 0 && count <= BACKGROUND_MAX);
 	rival_begin(urgent, rival_do_nothing);
 	for (long i = 0; i < count; i++)
-		rival_begin(tenants[i] = rival_start("background", NULL),
+		rival_begin(tenants[i] = rival_start("background", nullptr),
 		            i ? rival_work : rival_loop);
 	rival_finish(urgent);
 	for (long i = 0; i < count; i++)
@@ -135,8 +135,8 @@ static void serve(struct rival *self)
 
 static void graph(const char *server_priority, const char *trainer_priority)
 {
-	struct rival *server = rival_start(server_priority, NULL);
-	struct rival *trainer = rival_start(trainer_priority, NULL);
+	struct rival *server = rival_start(server_priority, nullptr);
+	struct rival *trainer = rival_start(trainer_priority, nullptr);
 	double steps[3];
 
 	rival_begin(trainer, train);
@@ -157,7 +157,7 @@ static void graph(const char *server_priority, const char *trainer_priority)
 int main(int argc, char **argv)
 {
 	if (argc == 4 && !strcmp(argv[1], "holds"))
-		holds(strtol(argv[2], NULL, 10), !strcmp(argv[3], "drained"));
+		holds(strtol(argv[2], nullptr, 10), !strcmp(argv[3], "drained"));
 	else if (argc == 4 && !strcmp(argv[1], "graph"))
 		graph(argv[2], argv[3]);
 	else

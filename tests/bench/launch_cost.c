@@ -12,7 +12,6 @@
 #include "tests/bench/bench.h"
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <string.h>
 
 #define POINTERS 8
@@ -53,7 +52,7 @@ static void allocate_arguments(int allocations)
 static CUstream choose_stream(void)
 {
 	bool blocking = !strcmp(stream_kind, "blocking");
-	CUstream stream = NULL;
+	CUstream stream = nullptr;
 
 	if (strcmp(stream_kind, "default") != 0)
 		MUST(cuStreamCreate(&stream,
@@ -67,7 +66,7 @@ static double time_launches(CUstream stream, int count)
 
 	for (int i = 0; i < count; i++)
 		MUST(cuLaunchKernel((CUfunction)kernel, 1, 1, 1, 32, 1, 1, 0, stream,
-		                    params[i % ARGUMENT_SETS], NULL));
+		                    params[i % ARGUMENT_SETS], nullptr));
 	return (bench_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start) / count;
 }
 
@@ -79,7 +78,7 @@ static void *measure(void *result)
 	time_launches(stream, 10 * ARGUMENT_SETS);
 	pthread_barrier_wait(&warm);
 	*(double *)result = time_launches(stream, LAUNCHES);
-	return NULL;
+	return nullptr;
 }
 
 static double mean_over_threads(int count)
@@ -88,11 +87,11 @@ static double mean_over_threads(int count)
 	double results[THREADS_MAX];
 	double sum = 0;
 
-	MUST(pthread_barrier_init(&warm, NULL, count));
+	MUST(pthread_barrier_init(&warm, nullptr, count));
 	for (int i = 0; i < count; i++)
-		MUST(pthread_create(&threads[i], NULL, measure, &results[i]));
+		MUST(pthread_create(&threads[i], nullptr, measure, &results[i]));
 	for (int i = 0; i < count; i++) {
-		MUST(pthread_join(threads[i], NULL));
+		MUST(pthread_join(threads[i], nullptr));
 		sum += results[i];
 	}
 	return sum / count;
@@ -112,7 +111,7 @@ int main(int argc, char **argv)
 
 	stream_kind = argv[1];
 	context = bench_open(0);
-	MUST(cuLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0));
+	MUST(cuLibraryLoadData(&library, ptx, nullptr, nullptr, 0, nullptr, nullptr, 0));
 	MUST(cuLibraryGetKernel(&kernel, library, "idle"));
 	for (int set = 0; set < ARGUMENT_SETS; set++)
 		for (int i = 0; i < POINTERS; i++)

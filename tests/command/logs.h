@@ -6,8 +6,7 @@
 #include "tests/command/shell.h"
 
 /* Appends a line, and makes the file's folder if it must. */
-__attribute__((format(printf, 2, 3))) static inline void add_line(const char *path,
-                                                                  const char *format, ...)
+[[gnu::format(printf, 2, 3)]] static inline void add_line(const char *path, const char *format, ...)
 {
 	char line[1024];
 	va_list arguments;

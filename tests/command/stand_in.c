@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-__attribute__((constructor)) static void announce(void)
+[[gnu::constructor]] static void announce(void)
 {
 	if (getenv("ANNOUNCE") && strcmp(program_invocation_short_name, "cushion") != 0)
 		printf("loaded into %s\n", program_invocation_short_name);

@@ -21,7 +21,8 @@ TEST(the_library_exports_only_the_names_that_it_hooks)
 /* A program that loads the library late has only a little static TLS to spare. */
 TEST(the_library_asks_little_of_the_loader)
 {
-	assert_in_range(strtol(shell(READELF " | awk '$1 == \"TLS\" { print $6 }'").out, NULL, 16),
-	                1, 499);
+	assert_in_range(
+		strtol(shell(READELF " | awk '$1 == \"TLS\" { print $6 }'").out, nullptr, 16), 1,
+		499);
 	assert_prints(READELF " | awk '$1 == \"GNU_STACK\" { print $7 }'", "RW\n");
 }

@@ -64,7 +64,7 @@ TEST(filters_pick_records_and_processes)
 	add_start("all", 1);
 	add_finding("all", "rebind", "old", 100);
 	add_start("all", 12);
-	add_finding("all", "wrong_gpu", "said \\'new\\'", time(NULL));
+	add_finding("all", "wrong_gpu", "said \\'new\\'", time(nullptr));
 	assert_lists("", "old,said \"new\",");
 	assert_lists("--since 1h", "said \"new\",");
 	assert_lists("--grep '\"new'", "said \"new\",");

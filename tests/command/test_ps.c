@@ -41,7 +41,7 @@ TEST(a_command_line_stays_text)
 	assert_contains(shell("cushion ps --csv").out,
 	                ",\"'=cmd(\"\"a,b\"\")\\x0a\\x1b[2J\xc3\xa9\"\n");
 
-	json_t *rows = json_loads(shell("cushion ps --json").out, 0, NULL);
+	json_t *rows = json_loads(shell("cushion ps --json").out, 0, nullptr);
 	const char *first, *second;
 	int sms;
 

@@ -35,7 +35,7 @@ FACT(green_stream_confines_kernels_but_the_device_reports_every_sm, SHARES)
 	CUstream green = gpu_green_stream(gpu_green_context(0, 32));
 
 	EXPECT_EQ(sms_seen(green), 32);
-	EXPECT_EQ(sms_seen(NULL), H100_SMS);
+	EXPECT_EQ(sms_seen(nullptr), H100_SMS);
 	EXPECT_EQ(gpu_attribute(0, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), H100_SMS);
 }
 
@@ -132,13 +132,13 @@ FACT(launches_sized_for_the_device_do_not_fit_a_green_stream, SHARES)
 	CUlaunchAttribute shape = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
 	CUlaunchConfig config = {call.blocks, 1, 1, call.threads, 1, 1, 0, green, &shape, 1};
 
-	EXPECT_RESULT(cuLaunchKernelEx(&config, barrier, kernel_params(&call), NULL),
+	EXPECT_RESULT(cuLaunchKernelEx(&config, barrier, kernel_params(&call), nullptr),
 	              CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
 	shape = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
 	                            .value.clusterDim = {16, 1, 1}};
 	config.gridDimX = 16;
 	CHECK(cuFuncSetAttribute(barrier, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));
-	EXPECT_RESULT(cuLaunchKernelEx(&config, barrier, kernel_params(&call), NULL),
+	EXPECT_RESULT(cuLaunchKernelEx(&config, barrier, kernel_params(&call), nullptr),
 	              CUDA_ERROR_INVALID_CLUSTER_SIZE);
 	CHECK(kernel_launch(call, green));
 	CHECK(cuStreamSynchronize(green));
@@ -157,7 +157,7 @@ FACT(sm_count_confines_under_mps, .needs = NEEDS_MPS)
 {
 	gpu_context(0, 10);
 	EXPECT_EQ(gpu_attribute(0, CU_DEVICE_ATTRIBUTE_MPS_ENABLED), 1);
-	EXPECT_EQ(sms_seen(NULL), 10);
+	EXPECT_EQ(sms_seen(nullptr), 10);
 }
 
 FACT(events_and_functions_fail_in_another_context, SHARES)
@@ -168,11 +168,11 @@ FACT(events_and_functions_fail_in_another_context, SHARES)
 	CUevent event = gpu_event();
 
 	gpu_context(0, 0);
-	EXPECT_RESULT(cuEventRecord(event, NULL), CUDA_ERROR_INVALID_HANDLE);
-	EXPECT_RESULT(kernel_launch_function(function, call_empty(), NULL),
+	EXPECT_RESULT(cuEventRecord(event, nullptr), CUDA_ERROR_INVALID_HANDLE);
+	EXPECT_RESULT(kernel_launch_function(function, call_empty(), nullptr),
 	              CUDA_ERROR_INVALID_HANDLE);
 	CHECK(kernel_launch_function(function, call_empty(), first));
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
 }
 
 FACT(legacy_waits_cover_blocking_streams_but_not_the_reverse, SHARES)
@@ -182,10 +182,10 @@ FACT(legacy_waits_cover_blocking_streams_but_not_the_reverse, SHARES)
 	volatile uint32_t *words = gpu_alloc_host(2 * sizeof(*words));
 
 	CHECK(kernel_launch(slow_write(&words[0]), blocking));
-	EXPECT_RESULT(cuStreamQuery(NULL), CUDA_ERROR_NOT_READY);
-	CHECK(cuStreamSynchronize(NULL));
+	EXPECT_RESULT(cuStreamQuery(nullptr), CUDA_ERROR_NOT_READY);
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(words[0], 1);
-	CHECK(kernel_launch(slow_write(&words[1]), NULL));
+	CHECK(kernel_launch(slow_write(&words[1]), nullptr));
 	CHECK(cuStreamSynchronize(blocking));
 	EXPECT_EQ(words[1], 0);
 	CHECK(cuCtxSynchronize());
@@ -197,10 +197,10 @@ FACT(legacy_stream_invalidates_a_blocking_capture, SHARES)
 
 	gpu_open(0);
 	CUstream blocking = gpu_stream(CU_STREAM_DEFAULT);
-	EXPECT_RESULT(cuStreamBeginCapture(NULL, CU_STREAM_CAPTURE_MODE_GLOBAL),
+	EXPECT_RESULT(cuStreamBeginCapture(nullptr, CU_STREAM_CAPTURE_MODE_GLOBAL),
 	              CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 	CHECK(cuStreamBeginCapture(blocking, CU_STREAM_CAPTURE_MODE_GLOBAL));
-	EXPECT_RESULT(kernel_launch(call_empty(), NULL), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+	EXPECT_RESULT(kernel_launch(call_empty(), nullptr), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
 	EXPECT_RESULT(cuStreamEndCapture(blocking, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 }
 
@@ -214,20 +214,20 @@ FACT(arithmetic_kernels_agree_with_their_twins, SHARES)
 		floats[i] = (float)i;
 		gpu_write(words[i] = gpu_alloc(sizeof(uint32_t)), i);
 	}
-	CHECK(kernel_launch(call_read_global(words[0]), NULL));
-	CHECK(kernel_launch(call_update(words[0], 3, 4, 0), NULL));
-	CHECK(kernel_launch(call_eight_pointers(words), NULL));
+	CHECK(kernel_launch(call_read_global(words[0]), nullptr));
+	CHECK(kernel_launch(call_update(words[0], 3, 4, 0), nullptr));
+	CHECK(kernel_launch(call_eight_pointers(words), nullptr));
 	EXPECT_EQ(gpu_read(words[7]), 7 * 3 + 4 + 1 + 2 + 3 + 4 + 5 + 6);
-	CHECK(kernel_launch(call_wait_flag(words[5], words[6], LONG_ENOUGH), NULL));
+	CHECK(kernel_launch(call_wait_flag(words[5], words[6], LONG_ENOUGH), nullptr));
 	EXPECT_EQ(gpu_read(words[6]), 5);
 
 	CHECK(kernel_launch(
 		call_add(gpu_address(floats), gpu_address(floats + 2), gpu_address(floats + 4), 2),
-		NULL));
+		nullptr));
 	CHECK(kernel_launch(call_add_accessors((struct accessor){2, gpu_address(floats + 1), 2},
 	                                       (struct accessor){2, gpu_address(floats + 4), 1},
 	                                       (struct accessor){2, gpu_address(floats + 6), 1}),
-	                    NULL));
+	                    nullptr));
 	CHECK(cuCtxSynchronize());
 	EXPECT_EQ(floats[6], 1 + (0 + 2));
 	EXPECT_EQ(floats[7], 3 + (1 + 3));
@@ -239,9 +239,9 @@ FACT(unreachable_memory_poisons_the_context, .needs = NEEDS_TWO_GPUS)
 	CUdeviceptr word = gpu_alloc(sizeof(uint32_t));
 
 	gpu_open(0);
-	CHECK(kernel_launch(call_update(word, 1, 1, 0), NULL));
+	CHECK(kernel_launch(call_update(word, 1, 1, 0), nullptr));
 	EXPECT_RESULT(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);
-	EXPECT_RESULT(kernel_launch(call_empty(), NULL), CUDA_ERROR_ILLEGAL_ADDRESS);
+	EXPECT_RESULT(kernel_launch(call_empty(), nullptr), CUDA_ERROR_ILLEGAL_ADDRESS);
 }
 
 FACT(event_calls_follow_the_legacy_rule, SHARES)
@@ -252,7 +252,7 @@ FACT(event_calls_follow_the_legacy_rule, SHARES)
 	volatile uint32_t *words = gpu_alloc_host(3 * sizeof(*words));
 	CUevent event = gpu_event();
 
-	CHECK(kernel_launch(slow_write(&words[0]), NULL));
+	CHECK(kernel_launch(slow_write(&words[0]), nullptr));
 	CHECK(cuEventRecord(event, blocking));
 	CHECK(cuEventSynchronize(event));
 	unsigned record_follows_legacy = words[0];
@@ -260,12 +260,12 @@ FACT(event_calls_follow_the_legacy_rule, SHARES)
 	CHECK(kernel_launch(slow_write(&words[1]), apart));
 	CHECK(cuEventRecord(event, apart));
 	CHECK(cuStreamWaitEvent(blocking, event, 0));
-	CHECK(kernel_launch(call_empty(), NULL));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
+	CHECK(cuStreamSynchronize(nullptr));
 	unsigned legacy_follows_wait = words[1];
 
 	CHECK(kernel_launch(slow_write(&words[2]), blocking));
-	CHECK(cuEventRecord(event, NULL));
+	CHECK(cuEventRecord(event, nullptr));
 	CHECK(kernel_launch(call_empty(), other));
 	CHECK(cuStreamSynchronize(other));
 	unsigned legacy_record_joins_streams = words[2];

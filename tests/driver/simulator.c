@@ -18,7 +18,7 @@ SIMULATED(missing_fence_ends_the_case, .status = SIM_RACE_STATUS)
 	CUdeviceptr word = gpu_alloc(sizeof(uint32_t));
 
 	update_on(gpu_stream(CU_STREAM_NON_BLOCKING), word);
-	update_on(NULL, word);
+	update_on(nullptr, word);
 }
 
 SIMULATED(events_and_host_waits_are_fences, .env = "SIM_RACES=count")
@@ -69,7 +69,7 @@ static void *look_up(const char *name, int version, cuuint64_t flags)
 {
 	CUresult (*first_form)(const char *, void **, int, cuuint64_t) =
 		dlsym(RTLD_DEFAULT, "cuGetProcAddress");
-	void *address = NULL;
+	void *address = nullptr;
 
 	first_form(name, &address, version, flags);
 	return address;
@@ -102,7 +102,7 @@ SIMULATED(old_driver_lacks_newer_functions, .env = "SIM_DRIVER_VERSION=11040")
 	EXPECT(!dlsym(RTLD_DEFAULT, "cuGetProcAddress_v2") &&
 	       !dlsym(RTLD_DEFAULT, "cuLaunchKernelEx"));
 	gpu_context(0, 0);
-	EXPECT_EQ(sms_seen(NULL), 132);
+	EXPECT_EQ(sms_seen(nullptr), 132);
 }
 
 SIMULATED(destroying_a_context_ends_its_objects)

@@ -1,5 +1,5 @@
 # make test gives each reader a short, fixed run. `make fuzz FUZZ_SECONDS=600` searches with
-# libFuzzer, which needs clang and its runtime.
+# libFuzzer, which needs clang-22 and libclang-rt-22-dev.
 
 FUZZ_TARGETS = log policy ring
 FUZZ_SECONDS ?= 60
@@ -25,7 +25,7 @@ run-fuzz-%: $(BUILD)/tests/fuzz/%
 	$< $(FUZZ_INPUTS) tests/fuzz/seeds/$*/*
 
 fuzz:
-	$(MAKE) $(FUZZ_TARGETS:%=search-%) BUILD=$(BUILD)/fuzz CC=clang FUZZ_MAIN= \
+	$(MAKE) $(FUZZ_TARGETS:%=search-%) BUILD=$(BUILD)/fuzz CC=clang-22 FUZZ_MAIN= \
 		SANITIZE=fuzzer-no-link,address,undefined
 
 search-%: $(BUILD)/tests/fuzz/%

@@ -44,7 +44,7 @@ static void read_log(const uint8_t *data, size_t size)
 
 static void compare_with_jansson(const char *text, size_t length)
 {
-	json_t *record = json_loadb(text, length, JSON_REJECT_DUPLICATES, NULL);
+	json_t *record = json_loadb(text, length, JSON_REJECT_DUPLICATES, nullptr);
 	const char *event = json_string_value(json_object_get(record, "event"));
 	const char *message = json_string_value(json_object_get(record, "message"));
 	char decoded[SHOW_TEXT_MAX];

@@ -8,9 +8,8 @@
 
 #define SMS 132
 
-static bool split_gpu(void *gpu, unsigned size, struct sm_split *split)
+static bool split_gpu(void *, unsigned size, struct sm_split *split)
 {
-	(void)gpu;
 	size = size ?: 8;
 	*split = (struct sm_split){SMS, size, SMS / size, SMS % size};
 	return size % 2 == 0 && size <= SMS;
@@ -24,11 +23,11 @@ static void require_reason(const struct policy_error *error)
 static void check_plan(const struct policy *policy)
 {
 	static struct partition_plan plan;
-	struct policy_error error = {0};
-	struct sm_set all = {0};
+	struct policy_error error = {};
+	struct sm_set all = {};
 	unsigned sms = 0;
 
-	if (!partition_plan(policy, split_gpu, NULL, &plan, &error)) {
+	if (!partition_plan(policy, split_gpu, nullptr, &plan, &error)) {
 		require_reason(&error);
 		return;
 	}
@@ -60,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct policy policy;
 	struct policy_flags flags = {.partition_is_optional = true};
-	struct policy_error error = {0};
+	struct policy_error error = {};
 	int file = fuzz_file(data, size);
 	char path[32];
 

@@ -48,9 +48,8 @@ bool load_policy(struct policy *policy, const struct policy_flags *flags)
 	abort();
 }
 
-int help_print(const char *name)
+int help_print(const char *)
 {
-	(void)name;
 	abort();
 }
 
@@ -143,7 +142,7 @@ static char *output_of(int (*command)(int, char **), int file)
 	REQUIRE((stdout = open_memstream(&output, &length)));
 	optind = 0;
 
-	int status = command(2, (char *[]){"fuzz", path, NULL});
+	int status = command(2, (char *[]){"fuzz", path, nullptr});
 
 	fclose(stdout);
 	stdout = terminal;
@@ -162,10 +161,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int file = write_ring(&parts);
 	char *dump = output_of(dump_main, file);
 	char *trace = output_of(trace_main, file);
-	json_t *parsed = json_loads(trace, 0, NULL);
+	json_t *parsed = json_loads(trace, 0, nullptr);
 
 	REQUIRE(fuzz_is_printable(dump, "\n") && fuzz_is_printable(trace, "\n\x7f"));
-	REQUIRE(*dump ? parsed != NULL : !*trace && size >= sizeof(struct edit));
+	REQUIRE(*dump ? parsed != nullptr : !*trace && size >= sizeof(struct edit));
 	json_decref(parsed);
 	free(dump);
 	free(trace);

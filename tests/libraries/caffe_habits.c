@@ -38,7 +38,7 @@ static void *prefetch(void *argument)
 	                        sizeof(*net->batch), stream));
 	CHECK(cuStreamSynchronize(stream));
 	CHECK(cuStreamDestroy(stream));
-	return NULL;
+	return nullptr;
 }
 
 static struct net make_net(bool careful)
@@ -75,11 +75,11 @@ static void forward(const struct net *net, CUdeviceptr batch)
 	run(net, &generate, net->generator, &noise);
 	for (int i = 0; i < GROUPS; i++) {
 		CHECK(cuMemcpyDtoD(gpu_address(net->groups[i].in), batch, sizeof(struct result)));
-		operands_disturb(&net->groups[i], NULL, (float)(10 + i));
+		operands_disturb(&net->groups[i], nullptr, (float)(10 + i));
 	}
 	for (int i = 0; i < GROUPS; i++)
 		run(net, &implicit_gemm, net->convolutions[i], &net->groups[i]);
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
 	for (int i = 0; i < GROUPS; i++) {
 		struct operands product = net->top;
 
@@ -97,10 +97,10 @@ static struct result train(bool careful)
 	prefetch(&net);
 	for (int i = 0; i < ITERATIONS; i++) {
 		net.iteration = i + 1;
-		EXPECT_EQ(pthread_create(&thread, NULL, prefetch, &net), 0);
+		EXPECT_EQ(pthread_create(&thread, nullptr, prefetch, &net), 0);
 		forward(&net, net.prefetched[i % 2]);
 		CHECK(cuMemcpyDtoH(&loss, gpu_address(net.top.out), sizeof(loss)));
-		EXPECT_EQ(pthread_join(thread, NULL), 0);
+		EXPECT_EQ(pthread_join(thread, nullptr), 0);
 	}
 	return loss;
 }

@@ -40,7 +40,7 @@ int main(void)
 	MUST(cuMemAlloc(&memory, sizeof(float)));
 	MUST(cublasCreate(&handle));
 	printf("%f\n", time_calls(handle, memory));
-	MUST(cuCtxCreate(&second, NULL, 0, 0));
+	MUST(cuCtxCreate(&second, nullptr, 0, 0));
 	printf("%f\n", time_calls(handle, memory));
 	return 0;
 }

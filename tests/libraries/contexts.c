@@ -48,10 +48,10 @@ static struct results travel(const struct operation *operation, CUcontext away, 
 	void *handle = operation_create(operation);
 	struct results results;
 
-	EXPECT_EQ(operation->set_stream(handle, NULL), 0);
-	step(operation, handle, &operands, NULL, 100);
+	EXPECT_EQ(operation->set_stream(handle, nullptr), 0);
+	step(operation, handle, &operands, nullptr, 100);
 	if (stream)
-		CHECK(cuStreamSynchronize(NULL));
+		CHECK(cuStreamSynchronize(nullptr));
 
 	CHECK(cuCtxSetCurrent(away));
 	EXPECT_EQ(operation->set_stream(handle, stream), 0);
@@ -69,11 +69,11 @@ static struct results travel(const struct operation *operation, CUcontext away, 
 static void expect_results_of_one_context(const struct operation *operation,
                                           const struct contexts *contexts)
 {
-	unsigned repairs = log_count("rebind", NULL);
-	struct results wanted = travel(operation, contexts->first, NULL);
+	unsigned repairs = log_count("rebind", nullptr);
+	struct results wanted = travel(operation, contexts->first, nullptr);
 
 	EXPECT(wanted.away.values[0] != wanted.back.values[0]);
-	EXPECT_EQ(log_count("rebind", NULL), repairs);
+	EXPECT_EQ(log_count("rebind", nullptr), repairs);
 	for (int kind = 0; kind < STREAM_KINDS; kind++) {
 		printf("%s with stream kind %d\n", operation->call, kind);
 
@@ -86,7 +86,7 @@ static void expect_results_of_one_context(const struct operation *operation,
 	if (strstr(test_current()->env, "native"))
 		EXPECT(log_count("rebind", operation->call));
 	else
-		EXPECT_EQ(log_count("rebind", NULL), 0);
+		EXPECT_EQ(log_count("rebind", nullptr), 0);
 }
 
 /* A library takes seconds to load, so each case has a list of operations. */
@@ -100,10 +100,11 @@ static void give_the_results_of_one_context(void)
 }
 
 static const struct operation *const products[] = {&sgemm, &lt_with_cublas_handle, &lt_matmul,
-                                                   NULL};
+                                                   nullptr};
 static const struct operation *const convolutions[] = {&implicit_gemm, &fft_tiling, &winograd,
-                                                       &graph, NULL};
-static const struct operation *const other_libraries[] = {&sparse, &solve, &generate, &fft, NULL};
+                                                       &graph, nullptr};
+static const struct operation *const other_libraries[] = {&sparse, &solve, &generate, &fft,
+                                                          nullptr};
 
 #define CASE(list, suffix, ...)                                                                    \
 	TEST_OF(list##_##suffix, give_the_results_of_one_context, .argument = (long)list,          \
@@ -162,7 +163,7 @@ TEST(handle_of_a_private_context_convolves_under_the_primary_one)
 	CHECK(cuCtxSetCurrent(primary));
 	EXPECT_EQ(winograd.run(handle, &operands), 0);
 
-	struct result result = operands_read(&operands, NULL);
+	struct result result = operands_read(&operands, nullptr);
 
 	result_expect(&result, &wanted, "under the primary context");
 	EXPECT_EQ(stderr_count("contexts called cudnnConvolutionForward with a cuDNN handle"), 1);

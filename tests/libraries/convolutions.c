@@ -132,13 +132,13 @@ static descriptor try_engine(void *handle, descriptor operations, int64_t index)
 	SET_PART(engine, ENGINE_OPERATION_GRAPH, operations);
 	SET_NUMBERS(engine, ENGINE_GLOBAL_INDEX, index);
 	if (cudnnBackendFinalize(engine))
-		return NULL;
+		return nullptr;
 	SET_PART(configuration, ENGINECFG_ENGINE, engine);
 	if (cudnnBackendFinalize(configuration))
-		return NULL;
+		return nullptr;
 	SET(plan, EXECUTION_PLAN_HANDLE, HANDLE, void *, handle);
 	SET_PART(plan, EXECUTION_PLAN_ENGINE_CONFIG, configuration);
-	return cudnnBackendFinalize(plan) ? NULL : plan;
+	return cudnnBackendFinalize(plan) ? nullptr : plan;
 }
 
 /* A plan with no workspace would not show what becomes of one. */
@@ -159,7 +159,7 @@ static descriptor make_plan(void *handle)
 
 	for (int64_t index = 0; index < ENGINES_TRIED; index++) {
 		descriptor plan = try_engine(handle, operations, index);
-		void *stored = NULL;
+		void *stored = nullptr;
 		int64_t count;
 
 		if (!plan || !uses_workspace(plan))
@@ -177,10 +177,10 @@ static int run_graph(void *handle, const struct operands *operands)
 {
 	static descriptor spare_plan;
 	static void *spare_handle;
-	descriptor plan = spare_handle == handle ? spare_plan : NULL;
+	descriptor plan = spare_handle == handle ? spare_plan : nullptr;
 	descriptor pack = begin(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
 
-	spare_handle = plan ? NULL : handle;
+	spare_handle = plan ? nullptr : handle;
 	if (!plan)
 		plan = spare_plan = make_plan(handle);
 	SET_NUMBERS(pack, VARIANT_PACK_UNIQUE_IDS, 'x', 'w', 'y');

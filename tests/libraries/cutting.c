@@ -47,14 +47,15 @@ static int64_t stride_of(int rows, int columns)
 }
 
 #define MATRIX(name, transposed, rows, columns, ...)                                               \
-	job->name, ##__VA_ARGS__, ld_of(transposed, job->rows, job->columns)
+	job->name __VA_OPT__(, ) __VA_ARGS__, ld_of(transposed, job->rows, job->columns)
 #define STRIDED(name, transposed, rows, columns, ...)                                              \
-	MATRIX(name, transposed, rows, columns, ##__VA_ARGS__), stride_of(job->rows, job->columns)
+	MATRIX(name, transposed, rows, columns __VA_OPT__(, ) __VA_ARGS__),                        \
+		stride_of(job->rows, job->columns)
 #define ARGUMENTS(form, ...)                                                                       \
 	handle, job->transa, job->transb, job->m, job->n, job->k, &job->alpha,                     \
-		form(a, job->transa, m, k, ##__VA_ARGS__),                                         \
-		form(b, job->transb, k, n, ##__VA_ARGS__), &job->beta,                             \
-		form(d, false, m, n, ##__VA_ARGS__)
+		form(a, job->transa, m, k __VA_OPT__(, ) __VA_ARGS__),                             \
+		form(b, job->transb, k, n __VA_OPT__(, ) __VA_ARGS__), &job->beta,                 \
+		form(d, false, m, n __VA_OPT__(, ) __VA_ARGS__)
 
 static int gemm(const struct job *job)
 {
@@ -166,7 +167,7 @@ static void become_urgent(void)
 
 static struct job open_beside_urgent(void)
 {
-	struct neighbour urgent = neighbour_start(NULL, become_urgent);
+	struct neighbour urgent = neighbour_start(nullptr, become_urgent);
 
 	EXPECT(neighbour_sms(&urgent));
 	return open_alone();
@@ -205,7 +206,7 @@ TEST(gemm_is_cut_into_waves_with_the_same_bits, BACKGROUND)
 	EXPECT_EQ(log_number("cut", "pieces"), 4);
 	EXPECT(!strcmp(log_text("cut", "call"), "cublasSgemm_v2"));
 	EXPECT_EQ(free_memory(), available);
-	EXPECT_EQ(stderr_count(NULL), 0);
+	EXPECT_EQ(stderr_count(nullptr), 0);
 }
 
 static int recorded_pieces(void)
@@ -308,7 +309,7 @@ static void expect_no_trial(struct job job)
 {
 	for (int i = 0; i < CALLS; i++)
 		EXPECT_EQ(launches_of(&job), 1);
-	EXPECT_EQ(log_count("cut", NULL), 0);
+	EXPECT_EQ(log_count("cut", nullptr), 0);
 }
 
 #define EXPECT_NO_TRIAL_WITH(change)                                                               \
@@ -381,7 +382,7 @@ TEST(captured_product_stays_whole, BACKGROUND)
 	CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
 	EXPECT_EQ(gemm(&job), 0);
 	CHECK(cuStreamEndCapture(stream, &captured));
-	CHECK(cuGraphGetNodes(captured, NULL, &nodes));
+	CHECK(cuGraphGetNodes(captured, nullptr, &nodes));
 	EXPECT_EQ(nodes, 1);
 }
 

@@ -28,7 +28,7 @@ static struct gpus open_gpus(bool peers)
 static void expect_runs(const struct operation *operation, const struct operands *operands,
                         int count)
 {
-	struct result result = operands_read(operands, NULL);
+	struct result result = operands_read(operands, nullptr);
 	struct result wanted = operation_reference(operation, count);
 
 	result_expect(&result, &wanted, operation->call);
@@ -68,7 +68,7 @@ static void follows_its_operands(void)
 	EXPECT_EQ(operation->run(handle, &gpus.operands[1]), 0);
 	EXPECT(gpu_current() == gpus.context[0]);
 	EXPECT_EQ(log_count("wrong_gpu", operation->call), 1);
-	EXPECT_EQ(log_count("wrong_gpu", NULL), 1);
+	EXPECT_EQ(log_count("wrong_gpu", nullptr), 1);
 	CHECK(cuCtxSetCurrent(gpus.context[1]));
 	expect_runs(operation, &gpus.operands[1], 1);
 }
@@ -107,8 +107,8 @@ TEST(handle_and_operands_of_another_gpu_need_no_twin, .needs = NEEDS_TWO_GPUS)
 
 	CHECK(cuCtxSetCurrent(gpus.context[1]));
 	EXPECT_EQ(sgemm.run(handle, &gpus.operands[0]), 0);
-	EXPECT_EQ(log_count("wrong_gpu", NULL), 1);
-	EXPECT_EQ(log_count("rebind", NULL), 0);
+	EXPECT_EQ(log_count("wrong_gpu", nullptr), 1);
+	EXPECT_EQ(log_count("rebind", nullptr), 0);
 	CHECK(cuCtxSetCurrent(gpus.context[0]));
 	expect_runs(&sgemm, &gpus.operands[0], 1);
 }
@@ -151,7 +151,7 @@ TEST(workspace_stays_on_its_gpu, .needs = NEEDS_SIMULATOR | NEEDS_TWO_GPUS)
 			CHECK(cuCtxSetCurrent(gpus.context[i]));
 			EXPECT_EQ(sgemm.run(handle, &gpus.operands[i]), 0);
 			EXPECT(diary->latest.settings.workspace ==
-			       (i == owner ? gpus.operands[i].scratch : NULL));
+			       (i == owner ? gpus.operands[i].scratch : nullptr));
 		}
 	}
 }

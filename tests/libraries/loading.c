@@ -38,7 +38,7 @@ static void expect_absent(void *library, const char *name)
 /* `out` starts equal to `in`, which starts with 1. */
 static void expect_additions(const struct operands *operands, int count)
 {
-	EXPECT_EQ(operands_read(operands, NULL).values[0], 1 + count);
+	EXPECT_EQ(operands_read(operands, nullptr).values[0], 1 + count);
 }
 
 static void versions_stay_apart(void)
@@ -95,7 +95,7 @@ TEST(dlsym_callers_get_their_version_and_its_twins, ON_STANDINS)
 	gpu_context(0, 0);
 	EXPECT_EQ(retired(handle, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, operands.in, operands.out), 0);
 	expect_additions(&operands, 1);
-	EXPECT_EQ(log_count("rebind", NULL), 1);
+	EXPECT_EQ(log_count("rebind", nullptr), 1);
 }
 
 TEST(function_that_a_version_lacks_is_absent, ON_STANDINS)
@@ -107,7 +107,7 @@ TEST(function_that_a_version_lacks_is_absent, ON_STANDINS)
 
 TEST(function_is_global_only_once_its_library_is)
 {
-	void *program = load(NULL, RTLD_LOCAL);
+	void *program = load(nullptr, RTLD_LOCAL);
 
 	load("libcublas.so.13", RTLD_LOCAL);
 	expect_absent(RTLD_DEFAULT, "cublasCreate_v2");
@@ -141,7 +141,7 @@ TEST(caller_with_no_library_in_scope_reaches_a_loaded_one, ON_STANDINS)
 	int version;
 
 	load("libcublas.so.12", RTLD_LOCAL);
-	EXPECT_EQ(cublasGetVersion_v2(NULL, &version), 0);
+	EXPECT_EQ(cublasGetVersion_v2(nullptr, &version), 0);
 	EXPECT_EQ(version, 120000);
 }
 

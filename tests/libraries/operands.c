@@ -7,7 +7,7 @@
 #define OPERAND_SIZE sizeof(struct result)
 
 /* The harness loads eagerly, which for these libraries takes many seconds in each context. */
-__attribute__((constructor)) static void load_lazily(void)
+[[gnu::constructor]] static void load_lazily(void)
 {
 	setenv("CUDA_MODULE_LOADING", "LAZY", true);
 }
@@ -81,7 +81,7 @@ void result_expect(const struct result *actual, const struct result *wanted, con
 
 void *operation_create(const struct operation *operation)
 {
-	void *handle = NULL;
+	void *handle = nullptr;
 
 	EXPECT_EQ(operation->create(&handle), 0);
 	return handle;
@@ -95,7 +95,7 @@ struct result operation_reference(const struct operation *operation, int count)
 	for (int i = 0; i < count; i++)
 		EXPECT_EQ(operation->run(handle, &operands), 0);
 
-	struct result result = operands_read(&operands, NULL);
+	struct result result = operands_read(&operands, nullptr);
 
 	EXPECT_EQ(operation->destroy(handle), 0);
 	return result;
@@ -104,7 +104,7 @@ struct result operation_reference(const struct operation *operation, int count)
 struct standin_diary *diary_of(const char *soname)
 {
 	void *library = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD);
-	struct standin_diary *diary = library ? dlsym(library, "standin_diary") : NULL;
+	struct standin_diary *diary = library ? dlsym(library, "standin_diary") : nullptr;
 
 	EXPECT(diary);
 	return diary;

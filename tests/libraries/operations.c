@@ -27,9 +27,8 @@ const struct operation sgemm = OPERATION("cublasSgemm_v2", cublas, run_sgemm);
 /* cuBLASLt takes its stream with each call. */
 static CUstream lt_stream;
 
-static int set_lt_stream(void *handle, CUstream stream)
+static int set_lt_stream(void *, CUstream stream)
 {
-	(void)handle;
 	lt_stream = stream;
 	return 0;
 }
@@ -44,8 +43,8 @@ static int run_lt(void *handle, const struct operands *operands)
 	EXPECT_EQ(cublasLtMatmulDescInit(&product, CUBLAS_COMPUTE_32F, CUDA_R_32F), 0);
 	EXPECT_EQ(cublasLtMatrixLayoutInit(&square, CUDA_R_32F, SIDE, SIDE, SIDE), 0);
 	return cublasLtMatmul(handle, &product, &one, operands->in, &square, operands->weights,
-	                      &square, &one, operands->out, &square, operands->out, &square, NULL,
-	                      operands->scratch, operands->scratch_size, lt_stream);
+	                      &square, &one, operands->out, &square, operands->out, &square,
+	                      nullptr, operands->scratch, operands->scratch_size, lt_stream);
 }
 
 const struct operation lt_matmul = OPERATION("cublasLtMatmul", lt, run_lt);

@@ -46,9 +46,7 @@ struct operation {
 	}
 
 #define OPERATION(call, prefix, run)                                                               \
-	{                                                                                          \
-		call, prefix##_create, prefix##_set_stream, run, prefix##_destroy                  \
-	}
+	{call, prefix##_create, prefix##_set_stream, run, prefix##_destroy}
 
 extern const struct operation sgemm, lt_matmul, lt_with_cublas_handle, sparse, solve, generate, fft;
 extern const struct operation implicit_gemm, fft_tiling, winograd, graph;

@@ -93,7 +93,7 @@ TEST(setting_the_stream_drops_the_twins_workspace, .needs = NEEDS_SIMULATOR)
 
 	EXPECT_EQ(cublasSetWorkspace(scene.handle, scene.operands.scratch, 4096), 0);
 	EXPECT(settings_used(&scene).workspace);
-	EXPECT_EQ(cublasSetStream(scene.handle, NULL), 0);
+	EXPECT_EQ(cublasSetStream(scene.handle, nullptr), 0);
 	EXPECT(!settings_used(&scene).workspace);
 }
 
@@ -110,7 +110,7 @@ TEST(getters_give_what_was_set_and_make_no_twin)
 	EXPECT_EQ(cublasGetMathMode(scene.handle, &mode), 0);
 	EXPECT(stream == set);
 	EXPECT_EQ(mode, CUBLAS_PEDANTIC_MATH);
-	EXPECT_EQ(log_count("rebind", NULL), 0);
+	EXPECT_EQ(log_count("rebind", nullptr), 0);
 }
 
 TEST(twin_is_made_once_and_dies_with_the_handle, .needs = NEEDS_SIMULATOR)
@@ -142,7 +142,7 @@ TEST(handle_that_the_library_gives_twice_lasts_until_both_are_destroyed)
 	void *late = operation_create(&lt_matmul);
 
 	EXPECT_EQ(lt_matmul.run(late, &operands), 0);
-	EXPECT_EQ(log_count("rebind", NULL), 0);
+	EXPECT_EQ(log_count("rebind", nullptr), 0);
 	EXPECT_EQ(lt_matmul.destroy(early), 0);
 	EXPECT_EQ(lt_matmul.set_stream(late, stream), 0);
 	EXPECT_EQ(lt_matmul.run(late, &operands), 0);
@@ -165,7 +165,7 @@ TEST(twin_dies_with_its_context)
 		EXPECT_EQ(diary_of(CUBLAS)->live_handles, 1);
 	gpu_context(0, 0);
 	multiply(&scene);
-	expect_products(&scene, NULL, 2);
+	expect_products(&scene, nullptr, 2);
 }
 
 static void outlives_its_context(void)
@@ -179,12 +179,12 @@ static void outlives_its_context(void)
 	bool merged = test_current()->env;
 
 	/* A merged context takes its streams with it, and leaves the handle as it is. */
-	EXPECT_EQ(operation->set_stream(handle, merged ? NULL : gpu_stream(0)), 0);
+	EXPECT_EQ(operation->set_stream(handle, merged ? nullptr : gpu_stream(0)), 0);
 	CHECK(cuCtxDestroy(doomed));
 	CHECK(cuCtxSetCurrent(primary));
 	EXPECT_EQ(operation->run(handle, &operands), 0);
 
-	struct result result = operands_read(&operands, NULL);
+	struct result result = operands_read(&operands, nullptr);
 
 	result_expect(&result, &wanted, "after the context has gone");
 	EXPECT_EQ(operation->destroy(handle), 0);
@@ -232,7 +232,7 @@ TEST(twin_on_another_thread_keeps_the_handles_order, .needs = NEEDS_SIMULATOR)
 	multiply(&scene);
 	run_on_thread(multiply_in_second, &scene);
 	multiply(&scene);
-	expect_products(&scene, NULL, 3);
+	expect_products(&scene, nullptr, 3);
 }
 
 static void multiply_with_no_context(void *scene)
@@ -246,8 +246,8 @@ TEST(thread_with_no_context_uses_the_handles)
 
 	CHECK(cuCtxSetCurrent(scene.first));
 	run_on_thread(multiply_with_no_context, &scene);
-	expect_products(&scene, NULL, 1);
-	EXPECT_EQ(log_count("rebind", NULL), 0);
+	expect_products(&scene, nullptr, 1);
+	EXPECT_EQ(log_count("rebind", nullptr), 0);
 }
 
 TEST(programs_green_stream_needs_no_repair)
@@ -266,7 +266,7 @@ TEST(programs_green_stream_needs_no_repair)
 	EXPECT_EQ(cublasSetStream(scene.handle, stream), 0);
 	multiply(&scene);
 	expect_products(&scene, stream, 1);
-	EXPECT_EQ(log_count("rebind", NULL), 0);
+	EXPECT_EQ(log_count("rebind", nullptr), 0);
 }
 
 TEST(twin_is_made_during_a_capture)
@@ -295,7 +295,7 @@ TEST(dropout_call_has_its_handle_in_second_place)
 
 	struct operands operands = operands_make();
 	void *handle = operation_create(&winograd);
-	cudnnDropoutDescriptor_t dropout = NULL;
+	cudnnDropoutDescriptor_t dropout = nullptr;
 
 	gpu_context(0, 0);
 	EXPECT_EQ(cudnnCreateDropoutDescriptor(&dropout), 0);
@@ -329,7 +329,7 @@ TEST(call_fails_cleanly_when_no_twin_can_be_made, .needs = NEEDS_SIMULATOR)
 	EXPECT_EQ(stderr_count("could not move it"), 1);
 	diary_of(CUBLAS)->exhausted = false;
 	multiply(&scene);
-	expect_products(&scene, NULL, 1);
+	expect_products(&scene, nullptr, 1);
 }
 
 TEST(disabled_cushion_repairs_nothing, .needs = NEEDS_SIMULATOR, .env = "CUSHION_DISABLE=1")

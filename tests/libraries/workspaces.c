@@ -91,7 +91,7 @@ static void expect_private_scratch(const struct operation *operation, char *shar
 	for (int i = 0; i < 2; i++)
 		EXPECT_EQ(operation->run(handle, &operands), 0);
 
-	struct result result = operands_read(&operands, NULL);
+	struct result result = operands_read(&operands, nullptr);
 
 	result_expect(&result, &wanted, call);
 	EXPECT(is_untouched(&operands));
@@ -100,7 +100,7 @@ static void expect_private_scratch(const struct operation *operation, char *shar
 
 TEST(convolutions_and_products_get_private_scratch)
 {
-	char *shared = open_shared(NULL).scratch + 512;
+	char *shared = open_shared(nullptr).scratch + 512;
 
 	expect_private_scratch(&winograd, shared, winograd.call);
 	expect_private_scratch(&graph, shared, graph.call);
@@ -111,18 +111,18 @@ TEST(convolutions_and_products_get_private_scratch)
 
 TEST(shared_operands_stay_shared, .needs = NEEDS_SIMULATOR)
 {
-	struct operands operands = open_shared(NULL);
+	struct operands operands = open_shared(nullptr);
 
 	operands.out = (float *)operands.scratch;
-	operands.scratch = NULL;
+	operands.scratch = nullptr;
 	EXPECT_EQ(winograd.run(operation_create(&winograd), &operands), 0);
-	EXPECT(operands_read(&operands, NULL).values[0] == 1);
-	EXPECT_EQ(log_count("shared_workspace", NULL), 0);
+	EXPECT(operands_read(&operands, nullptr).values[0] == 1);
+	EXPECT_EQ(log_count("shared_workspace", nullptr), 0);
 }
 
 TEST(scratch_is_made_once_and_ends_with_the_import, .needs = NEEDS_SIMULATOR)
 {
-	struct operands operands = open_shared(NULL);
+	struct operands operands = open_shared(nullptr);
 	void *handle = operation_create(&winograd);
 	unsigned before = sim_live(SIM_ALLOCATION);
 	size_t available = free_memory();
@@ -136,7 +136,7 @@ TEST(scratch_is_made_once_and_ends_with_the_import, .needs = NEEDS_SIMULATOR)
 
 TEST(scratch_is_bounded_by_twice_the_import, .needs = NEEDS_SIMULATOR)
 {
-	struct operands operands = open_shared(NULL);
+	struct operands operands = open_shared(nullptr);
 	void *handle = operation_create(&winograd);
 	size_t available = free_memory();
 
@@ -149,7 +149,7 @@ TEST(scratch_is_bounded_by_twice_the_import, .needs = NEEDS_SIMULATOR)
 /* The simulator would report a race. */
 TEST(two_places_get_two_scratches, .needs = NEEDS_SIMULATOR)
 {
-	char *shared = open_shared(NULL).scratch;
+	char *shared = open_shared(nullptr).scratch;
 	struct operands operands[] = {operands_make(), operands_make()};
 
 	for (int i = 0; i < 2; i++) {
@@ -165,7 +165,7 @@ TEST(two_places_get_two_scratches, .needs = NEEDS_SIMULATOR)
 
 static void replaces_after_a_context_ends(void)
 {
-	struct operands operands = open_shared(NULL);
+	struct operands operands = open_shared(nullptr);
 	CUcontext first = gpu_current();
 	CUcontext second = gpu_context(0, 0);
 	void *handle = operation_create(&winograd);
@@ -185,7 +185,7 @@ TEST_OF(scratch_ends_with_a_native_context, replaces_after_a_context_ends, .need
 
 TEST(scratch_is_made_during_a_capture, .needs = NEEDS_SIMULATOR)
 {
-	struct operands operands = open_shared(NULL);
+	struct operands operands = open_shared(nullptr);
 	CUstream stream = gpu_stream(CU_STREAM_NON_BLOCKING);
 	void *handle = operation_create(&winograd);
 	CUgraph captured;
@@ -203,7 +203,7 @@ TEST(scratch_is_made_during_a_capture, .needs = NEEDS_SIMULATOR)
 
 TEST(call_runs_with_a_warning_when_memory_is_short, .needs = NEEDS_SIMULATOR)
 {
-	struct operands operands = open_shared(NULL);
+	struct operands operands = open_shared(nullptr);
 	void *handle = operation_create(&winograd);
 
 	sim_fail_next("cuMemAlloc_v2", CUDA_ERROR_OUT_OF_MEMORY);
@@ -237,7 +237,7 @@ static int count_wrong(struct operands operands, float mark)
 			meet_partner();
 		}
 		if (i <= 1)
-			operands_disturb(&operands, NULL, mark);
+			operands_disturb(&operands, nullptr, mark);
 		operands.out = outputs + i * OPERAND_FLOATS;
 		EXPECT_EQ(winograd.run(handle, &operands), 0);
 	}

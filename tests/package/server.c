@@ -15,8 +15,8 @@ static void hang(void)
 	CUdeviceptr word;
 
 	CHECK(cuMemAlloc(&word, sizeof(uint32_t)));
-	CHECK(kernel_launch(call_spin_write(word, 1, MILLISECONDS(60000)), NULL));
-	while (cuStreamQuery(NULL) == CUDA_ERROR_NOT_READY)
+	CHECK(kernel_launch(call_spin_write(word, 1, MILLISECONDS(60000)), nullptr));
+	while (cuStreamQuery(nullptr) == CUDA_ERROR_NOT_READY)
 		usleep(10000);
 }
 
@@ -27,12 +27,12 @@ int main(void)
 	gpu_open(0);
 	do {
 		if (!strcmp(line, "fault\n")) {
-			CHECK(kernel_launch(call_spin_write(sizeof(uint32_t), 1, 0), NULL));
+			CHECK(kernel_launch(call_spin_write(sizeof(uint32_t), 1, 0), nullptr));
 			printf("%d\n", cuCtxSynchronize());
 		} else if (!strcmp(line, "hang\n")) {
 			hang();
 		} else {
-			printf("%u\n", sms_seen(NULL));
+			printf("%u\n", sms_seen(nullptr));
 		}
 		fflush(stdout);
 	} while (fgets(line, sizeof(line), stdin));

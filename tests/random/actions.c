@@ -100,7 +100,7 @@ static struct kernel_call update_call(const struct cell *cell, uint32_t term)
 
 static void update(void)
 {
-	struct cell *cell = model_cell(stream, step.variant & 1, step.object, NULL);
+	struct cell *cell = model_cell(stream, step.variant & 1, step.object, nullptr);
 
 	narrate("kernel", -1);
 	CHECK(kernel_launch(update_call(cell, number + 1), stream->handle));
@@ -128,7 +128,7 @@ static bool choose_synchronous(void)
 static void set(void)
 {
 	bool synchronous = choose_synchronous();
-	struct cell *cell = model_cell(stream, DEVICE_CELLS, step.object, NULL);
+	struct cell *cell = model_cell(stream, DEVICE_CELLS, step.object, nullptr);
 
 	narrate(synchronous ? "synchronous set" : "set", -1);
 	CHECK(synchronous ? cuMemsetD32(cell->address, number, 1)
@@ -139,7 +139,7 @@ static void set(void)
 static void copy_on_device(void)
 {
 	bool synchronous = choose_synchronous();
-	struct cell *from = model_cell(stream, DEVICE_CELLS, step.object, NULL);
+	struct cell *from = model_cell(stream, DEVICE_CELLS, step.object, nullptr);
 
 	from->last = (int)number;
 	struct cell *to = model_cell(stream, DEVICE_CELLS, step.variant, from);
@@ -153,7 +153,7 @@ static void copy_on_device(void)
 static void copy_from_host(void)
 {
 	bool synchronous = choose_synchronous();
-	struct cell *cell = model_cell(stream, DEVICE_CELLS, step.object, NULL);
+	struct cell *cell = model_cell(stream, DEVICE_CELLS, step.object, nullptr);
 	uint32_t value = ~number;
 
 	narrate(synchronous ? "synchronous copy from the host" : "copy from the host", -1);
@@ -166,7 +166,7 @@ static void copy_from_host(void)
 static void read_back(void)
 {
 	stream = &(*top())->legacy;
-	const struct cell *cell = model_cell(stream, DEVICE_CELLS, step.object, NULL);
+	const struct cell *cell = model_cell(stream, DEVICE_CELLS, step.object, nullptr);
 
 	narrate("synchronous copy to the host", -1);
 	EXPECT_EQ(gpu_read(cell->address), cell->expected);
@@ -182,7 +182,7 @@ static void toggle_stream(void)
 	if (slot->context) {
 		narrate("destroy the stream", -1);
 		CHECK(cuStreamDestroy(slot->handle));
-		slot->context = NULL;
+		slot->context = nullptr;
 	}
 	*slot = (struct stream){.kind = blocking ? BLOCKING : NON_BLOCKING, .context = *top()};
 	CHECK(cuStreamCreateWithPriority(&slot->handle, blocking ? 0 : CU_STREAM_NON_BLOCKING,
@@ -194,7 +194,7 @@ static CUevent event_in(const struct context *context)
 {
 	CHECK(cuCtxPushCurrent(context->handle));
 	CUevent event = gpu_event();
-	CHECK(cuCtxPopCurrent(NULL));
+	CHECK(cuCtxPopCurrent(nullptr));
 	return event;
 }
 
@@ -210,7 +210,7 @@ static void record_event(void)
 		event->handle = event_in(stream->context);
 	}
 	CHECK(cuEventRecord(event->handle, stream->handle));
-	event->works = model_mark(stream, (struct works){0});
+	event->works = model_mark(stream, (struct works){});
 }
 
 static void wait_for_event(void)
@@ -230,7 +230,7 @@ static void host_waits_for_event(void)
 	bool polls = step.variant & 1;
 	CUresult result;
 
-	stream = NULL;
+	stream = nullptr;
 	if (!event->context)
 		return;
 	narrate(polls ? "poll event" : "synchronize event", event - events);
@@ -257,7 +257,7 @@ static void host_waits_for_stream(void)
 
 static void host_waits_for_context(void)
 {
-	stream = NULL;
+	stream = nullptr;
 	narrate("synchronize the context", -1);
 	CHECK(cuCtxSynchronize());
 	model_waited((*top())->all);
@@ -267,7 +267,7 @@ static void forget_graph(struct graph *graph)
 {
 	if (graph->context)
 		CHECK(cuGraphExecDestroy(graph->handle));
-	graph->context = NULL;
+	graph->context = nullptr;
 }
 
 static void pass_order(CUevent event, const struct stream *from, const struct stream *to)
@@ -288,7 +288,7 @@ static void capture(void)
 	narrate(forks ? "capture with a fork, as graph" : "capture graph", graph - graphs);
 	forget_graph(graph);
 	*graph = (struct graph){.context = stream->context, .updates = 1 + forks};
-	graph->cell = model_cell(stream, step.variant & 1, step.object, NULL);
+	graph->cell = model_cell(stream, step.variant & 1, step.object, nullptr);
 	CUevent event = event_in(stream->context);
 	CHECK(cuStreamBeginCapture(stream->handle, CU_STREAM_CAPTURE_MODE_GLOBAL));
 	CHECK(kernel_launch(update_call(graph->cell, 1), stream->handle));
@@ -324,7 +324,7 @@ static void context_init(struct context *context, CUcontext handle, unsigned sms
 	context->legacy = (struct stream){.kind = LEGACY, .context = context};
 	for (unsigned i = 0; i < THREADS; i++)
 		context->per_thread[i] =
-			(struct stream){CU_STREAM_PER_THREAD, PER_THREAD, context, {{0}}};
+			(struct stream){CU_STREAM_PER_THREAD, PER_THREAD, context, {}};
 }
 
 static void push_context(void)
@@ -332,7 +332,7 @@ static void push_context(void)
 	struct context *context = &contexts[step.object % CONTEXTS];
 	unsigned sms = setting.contexts == COUNTED_CONTEXTS ? 10 + 14 * (step.variant % 2) : 0;
 
-	stream = NULL;
+	stream = nullptr;
 	if (stacks[step.thread].top + 1 == STACK_MAX ||
 	    (!context->handle && setting.contexts == PRIMARY_ONLY))
 		return;
@@ -349,7 +349,7 @@ static void pop_context(void)
 {
 	CUcontext popped;
 
-	stream = NULL;
+	stream = nullptr;
 	if (!stacks[step.thread].top)
 		return;
 	narrate("pop", -1);
@@ -362,7 +362,7 @@ static void set_context(void)
 {
 	struct context *context = &contexts[step.object % CONTEXTS];
 
-	stream = NULL;
+	stream = nullptr;
 	if (!context->handle)
 		return;
 	narrate("set context", context - contexts);
@@ -383,7 +383,7 @@ static void wait_for_all_of(const struct context *context)
 {
 	CHECK(cuCtxPushCurrent(context->handle));
 	CHECK(cuCtxSynchronize());
-	CHECK(cuCtxPopCurrent(NULL));
+	CHECK(cuCtxPopCurrent(nullptr));
 	model_waited(context->all);
 }
 
@@ -392,7 +392,7 @@ static void destroy_context(void)
 {
 	struct context *context = &contexts[1 + step.object % (CONTEXTS - 1)];
 
-	stream = NULL;
+	stream = nullptr;
 	if (!context->handle || is_on_a_stack(context))
 		return;
 	narrate("synchronize and destroy context", context - contexts);
@@ -402,12 +402,12 @@ static void destroy_context(void)
 			forget_graph(&graphs[i]);
 	for (unsigned i = 0; i < STREAMS; i++)
 		if (streams[i].context == context)
-			streams[i].context = NULL;
+			streams[i].context = nullptr;
 	for (unsigned i = 0; i < EVENTS; i++)
 		if (events[i].context == context)
-			events[i].context = NULL;
+			events[i].context = nullptr;
 	CHECK(cuCtxDestroy(context->handle));
-	context->handle = NULL;
+	context->handle = nullptr;
 }
 
 /* Out of 256. Host waits are rare, since each one orders everything that follows it. */
@@ -465,7 +465,7 @@ void actions_take(unsigned taken_number, struct step taken)
 
 void actions_finish(void)
 {
-	struct sm_record all = {0};
+	struct sm_record all = {};
 
 	for (unsigned i = 0; i < CONTEXTS; i++)
 		if (contexts[i].handle)

@@ -93,7 +93,7 @@ static void expect_ordered(unsigned earlier, unsigned later)
 
 void model_work(struct stream *stream, unsigned step, unsigned first_launch)
 {
-	struct works before = model_before(stream), own = {0};
+	struct works before = model_before(stream), own = {};
 
 	launches[step].first = first_launch;
 	launches[step].end = test_on_simulator() ? sim_launch_count() : first_launch;
@@ -128,12 +128,12 @@ struct cell *model_cell(const struct stream *stream, enum bank bank, unsigned ch
                         const struct cell *except)
 {
 	struct works before = model_before(stream);
-	struct cell *chosen = NULL, *cell;
+	struct cell *chosen = nullptr, *cell;
 	int limit = STEPS_MAX;
 
 	/* The most recent work is the likeliest to be running still. */
 	for (unsigned round = 0; round <= choice % RECENT_CHOICES; round++) {
-		struct cell *latest = NULL;
+		struct cell *latest = nullptr;
 
 		for (cell = cells[bank]; cell->last >= 0; cell++)
 			if (cell != except && cell->last < limit && has(before, cell->last) &&

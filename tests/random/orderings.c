@@ -24,7 +24,7 @@ static unsigned from_environment(const char *name, unsigned fallback)
 {
 	const char *text = getenv(name);
 
-	return text ? strtoul(text, NULL, 10) : fallback;
+	return text ? strtoul(text, nullptr, 10) : fallback;
 }
 
 static uint8_t draw(unsigned short state[3])

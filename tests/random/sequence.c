@@ -16,7 +16,7 @@ static void *take_turns(void *argument)
 	actions_join(thread);
 	while (!sem_post(&turn_over) && !sem_wait(&turns[thread]) && next < running->count)
 		actions_take(next, running->steps[next]);
-	return NULL;
+	return nullptr;
 }
 
 void sequence_run(const struct sequence *sequence, struct setting setting)
@@ -28,7 +28,7 @@ void sequence_run(const struct sequence *sequence, struct setting setting)
 	sem_init(&turn_over, 0, 0);
 	for (uintptr_t i = 0; i < THREADS; i++) {
 		sem_init(&turns[i], 0, 0);
-		EXPECT_EQ(pthread_create(&threads[i], NULL, take_turns, (void *)i), 0);
+		EXPECT_EQ(pthread_create(&threads[i], nullptr, take_turns, (void *)i), 0);
 		sem_wait(&turn_over);
 	}
 	for (next = 0; next < sequence->count; next++) {
@@ -39,7 +39,7 @@ void sequence_run(const struct sequence *sequence, struct setting setting)
 	 */
 	for (unsigned i = 0; i < THREADS; i++) {
 		sem_post(&turns[i]);
-		pthread_join(threads[i], NULL);
+		pthread_join(threads[i], nullptr);
 	}
 	actions_finish();
 }

@@ -20,7 +20,7 @@ static void pin_from_a_new_thread(void)
 
 	gpu_open(1);
 	run_on_thread(pin_memory, &pinned);
-	CHECK(kernel_launch(call_spin_write(gpu_address(pinned), 5, 0), NULL));
+	CHECK(kernel_launch(call_spin_write(gpu_address(pinned), 5, 0), nullptr));
 	CHECK(cuCtxSynchronize());
 	EXPECT_EQ(*pinned, 5);
 }
@@ -45,7 +45,7 @@ TEST(extension_leaves_no_stray_context, .needs = NEEDS_TWO_GPUS | NEEDS_SIMULATO
 {
 	struct operands operands = operands_in(two_gpus_open().data);
 
-	CHECK(kernel_launch(operands_accessor_call(&operands), NULL));
+	CHECK(kernel_launch(operands_accessor_call(&operands), nullptr));
 	expect_last_launch_on(2);
 	EXPECT(operands_added(&operands));
 	EXPECT(!primary_is_active(0));
@@ -60,7 +60,7 @@ TEST(releasing_an_excluded_gpu_leaves_the_allowed_one_alone, ONLY_GPU_1)
 	CHECK(cuDevicePrimaryCtxRelease(0));
 	CHECK(cuDevicePrimaryCtxReset(0));
 	CHECK(cuCtxSetCurrent(allowed));
-	CHECK(kernel_launch(operands_call(&operands), NULL));
+	CHECK(kernel_launch(operands_call(&operands), nullptr));
 	EXPECT(operands_added(&operands));
 }
 
@@ -69,7 +69,7 @@ TEST(new_context_on_an_excluded_gpu_is_refused, ONLY_GPU_1)
 	CUcontext context;
 
 	EXPECT_RESULT(gpu_try_context(&context, 0, 0), CUDA_ERROR_NOT_PERMITTED);
-	EXPECT_EQ(log_count("denied_device", NULL), 1);
+	EXPECT_EQ(log_count("denied_device", nullptr), 1);
 	CHECK(gpu_try_context(&context, 1, 0));
 }
 

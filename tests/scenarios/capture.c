@@ -17,17 +17,17 @@ static size_t node_count(CUgraph graph)
 {
 	size_t count;
 
-	CHECK(cuGraphGetNodes(graph, NULL, &count));
+	CHECK(cuGraphGetNodes(graph, nullptr, &count));
 	return count;
 }
 
 TEST_UNCHANGED(default_stream_refuses_capture)
 {
 	scenario_open();
-	EXPECT_RESULT(cuStreamBeginCapture(NULL, CU_STREAM_CAPTURE_MODE_GLOBAL),
+	EXPECT_RESULT(cuStreamBeginCapture(nullptr, CU_STREAM_CAPTURE_MODE_GLOBAL),
 	              CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-	EXPECT_EQ(capture_status(NULL), CU_STREAM_CAPTURE_STATUS_NONE);
-	CHECK(kernel_launch(call_empty(), NULL));
+	EXPECT_EQ(capture_status(nullptr), CU_STREAM_CAPTURE_STATUS_NONE);
+	CHECK(kernel_launch(call_empty(), nullptr));
 }
 
 TEST_UNCHANGED(capture_on_a_blocking_stream_holds_only_the_programs_work)
@@ -36,7 +36,7 @@ TEST_UNCHANGED(capture_on_a_blocking_stream_holds_only_the_programs_work)
 	trail_t *trail = trail_new();
 	CUstream stream = gpu_stream(CU_STREAM_DEFAULT);
 
-	trail_append(trail, 1, NULL);
+	trail_append(trail, 1, nullptr);
 	capture_begin(stream);
 	trail_append(trail, 2, stream);
 	trail_append(trail, 3, stream);
@@ -46,8 +46,8 @@ TEST_UNCHANGED(capture_on_a_blocking_stream_holds_only_the_programs_work)
 	EXPECT_EQ(capture_status(stream), CU_STREAM_CAPTURE_STATUS_NONE);
 	EXPECT_EQ(node_count(graph), 2);
 	CHECK(cuGraphLaunch(instantiate(graph), stream));
-	trail_append(trail, 4, NULL);
-	CHECK(cuStreamSynchronize(NULL));
+	trail_append(trail, 4, nullptr);
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(*trail, 1234);
 }
 
@@ -71,8 +71,8 @@ TEST_CONFINED(stream_that_joins_a_capture_is_confined)
 	EXPECT_EQ(capture_status(branch), CU_STREAM_CAPTURE_STATUS_ACTIVE);
 	CHECK(kernel_launch(record_call(record), branch));
 	order_after(origin, branch);
-	CHECK(cuGraphLaunch(instantiate(capture_end(origin)), NULL));
-	EXPECT_EQ(record_take(record, NULL), CAP);
+	CHECK(cuGraphLaunch(instantiate(capture_end(origin)), nullptr));
+	EXPECT_EQ(record_take(record, nullptr), CAP);
 	EXPECT_EQ(sms_seen(branch), CAP);
 }
 
@@ -85,12 +85,12 @@ TEST_UNCHANGED(default_stream_work_breaks_a_capture_on_a_blocking_stream)
 
 	capture_begin(stream);
 	trail_append(trail, 2, stream);
-	EXPECT_RESULT(kernel_launch(trail_call(trail, 3), NULL),
+	EXPECT_RESULT(kernel_launch(trail_call(trail, 3), nullptr),
 	              CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
 	EXPECT_RESULT(cuStreamEndCapture(stream, &graph), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 	trail_append(trail, 1, stream);
-	trail_append(trail, 4, NULL);
-	CHECK(cuStreamSynchronize(NULL));
+	trail_append(trail, 4, nullptr);
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(*trail, 14);
 }
 
@@ -99,7 +99,7 @@ static void work_on_streams_not_used_before(void *context)
 	CHECK(cuCtxSetCurrent(context));
 	CHECK(kernel_launch(call_empty(), gpu_stream(CU_STREAM_DEFAULT)));
 	CHECK(kernel_launch(call_empty(), CU_STREAM_PER_THREAD));
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
 }
 
 /* A global capture restricts every thread, and so the calls that the shim makes for them. */

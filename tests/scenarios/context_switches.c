@@ -14,9 +14,9 @@ static void open_contexts(void)
 {
 	primary = gpu_open(0);
 	small = gpu_context(0, SMALL);
-	CHECK(cuCtxPopCurrent(NULL));
+	CHECK(cuCtxPopCurrent(nullptr));
 	large = gpu_context(0, LARGE);
-	CHECK(cuCtxPopCurrent(NULL));
+	CHECK(cuCtxPopCurrent(nullptr));
 }
 
 static void use(CUcontext context)
@@ -40,7 +40,7 @@ TEST(every_stream_follows_the_callers_context, SHARES)
 	CUstream made_early = gpu_stream(CU_STREAM_NON_BLOCKING);
 
 	open_contexts();
-	expect_stream_follows(NULL);
+	expect_stream_follows(nullptr);
 	expect_stream_follows(CU_STREAM_PER_THREAD);
 	expect_stream_follows(made_early);
 	expect_stream_follows(gpu_stream(CU_STREAM_DEFAULT));
@@ -63,7 +63,7 @@ static void expect_order_kept(CUstream stream)
 static void expect_order_kept_on_every_stream(void)
 {
 	open_contexts();
-	expect_order_kept(NULL);
+	expect_order_kept(nullptr);
 	expect_order_kept(CU_STREAM_PER_THREAD);
 	expect_order_kept(gpu_stream(CU_STREAM_DEFAULT));
 	expect_order_kept(gpu_stream(CU_STREAM_NON_BLOCKING));
@@ -80,10 +80,10 @@ TEST(work_queued_before_the_first_merge_is_waited_for)
 	trail_t *on_stream = trail_new();
 	CUstream stream = gpu_stream(CU_STREAM_NON_BLOCKING);
 
-	trail_append(on_default, 1, NULL);
+	trail_append(on_default, 1, nullptr);
 	trail_append(on_stream, 1, stream);
 	gpu_context(0, SMALL);
-	trail_append(on_default, 2, NULL);
+	trail_append(on_default, 2, nullptr);
 	trail_append(on_stream, 2, stream);
 	CHECK(cuCtxSynchronize());
 	EXPECT_EQ(*on_default, 12);
@@ -97,17 +97,17 @@ TEST(waits_after_a_switch_cover_the_work_before_it, SHARES)
 	CUdeviceptr word = gpu_alloc(sizeof(uint32_t));
 
 	use(small);
-	trail_append(trail, 1, NULL);
+	trail_append(trail, 1, nullptr);
 	use(large);
 	CHECK(cuCtxSynchronize());
 	EXPECT_EQ(*trail, 1);
 
-	trail_append(trail, 1, NULL);
+	trail_append(trail, 1, nullptr);
 	use(small);
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(*trail, 11);
 
-	CHECK(kernel_launch(call_spin_write(word, 5, SLOW), NULL));
+	CHECK(kernel_launch(call_spin_write(word, 5, SLOW), nullptr));
 	use(primary);
 	EXPECT_EQ(gpu_read(word), 5);
 }
@@ -120,10 +120,10 @@ TEST(modules_and_events_are_valid_in_every_context, SHARES)
 	CUfunction function = kernel_function(KERNEL_RECORD_SMS);
 	CUevent event = gpu_event();
 
-	CHECK(cuEventRecord(event, NULL));
+	CHECK(cuEventRecord(event, nullptr));
 	use(large);
-	CHECK(kernel_launch_function(function, record_call(record), NULL));
-	CHECK(cuEventRecord(event, NULL));
+	CHECK(kernel_launch_function(function, record_call(record), nullptr));
+	CHECK(cuEventRecord(event, nullptr));
 	CHECK(cuEventSynchronize(event));
 	EXPECT_EQ(sm_record_count(record), LARGE);
 }
@@ -187,14 +187,14 @@ TEST(graph_outlives_a_context_that_its_stream_ran_in)
 static void wait_in_small(void *rendezvous)
 {
 	use(small);
-	rendezvous_wait(rendezvous, NULL);
+	rendezvous_wait(rendezvous, nullptr);
 }
 
 static void signal_in_large(void *rendezvous)
 {
 	use(large);
-	rendezvous_signal(rendezvous, NULL);
-	CHECK(cuStreamSynchronize(NULL));
+	rendezvous_signal(rendezvous, nullptr);
+	CHECK(cuStreamSynchronize(nullptr));
 }
 
 TEST(threads_in_different_contexts_run_side_by_side, SHARES)
@@ -211,15 +211,15 @@ TEST(threads_in_different_contexts_run_side_by_side, SHARES)
 static void append_in_small(void *trail)
 {
 	use(small);
-	trail_append(trail, 1, NULL);
+	trail_append(trail, 1, nullptr);
 	EXPECT(!test_on_simulator() || sim_sm_count(sim_last_launch()) == SMALL);
 }
 
 static void append_in_large(void *trail)
 {
 	use(large);
-	trail_append(trail, 2, NULL);
-	EXPECT_EQ(sms_seen(NULL), LARGE);
+	trail_append(trail, 2, nullptr);
+	EXPECT_EQ(sms_seen(nullptr), LARGE);
 }
 
 /* Any library will do under the name of PyTorch's allocator, even one loaded after the contexts. */
@@ -271,8 +271,8 @@ TEST(thread_that_never_chose_follows_the_streams_latest_work, SHARES)
 	open_contexts();
 	CUstream pool = gpu_stream(CU_STREAM_NON_BLOCKING);
 
-	EXPECT_EQ(sms_of_backward_after(small, NULL), SMALL);
-	EXPECT_EQ(sms_of_backward_after(large, NULL), LARGE);
+	EXPECT_EQ(sms_of_backward_after(small, nullptr), SMALL);
+	EXPECT_EQ(sms_of_backward_after(large, nullptr), LARGE);
 	EXPECT_EQ(sms_of_backward_after(small, pool), SMALL);
-	EXPECT_EQ(sms_of_backward_after(primary, NULL), shown_sms());
+	EXPECT_EQ(sms_of_backward_after(primary, nullptr), shown_sms());
 }

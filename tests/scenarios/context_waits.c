@@ -24,11 +24,11 @@ TEST_UNCHANGED(synchronize_waits_for_a_graph_on_any_stream)
 {
 	CUcontext context = scenario_open();
 
-	EXPECT_WAITS(NULL, cuCtxSynchronize());
+	EXPECT_WAITS(nullptr, cuCtxSynchronize());
 	EXPECT_WAITS(CU_STREAM_PER_THREAD, cuCtxSynchronize());
 	EXPECT_WAITS(gpu_stream(CU_STREAM_NON_BLOCKING), cuCtxSynchronize());
 	EXPECT_WAITS(gpu_stream(CU_STREAM_NON_BLOCKING), cuCtxSynchronize_v2(context));
-	EXPECT_WAITS(gpu_stream(CU_STREAM_NON_BLOCKING), cuCtxSynchronize_v2(NULL));
+	EXPECT_WAITS(gpu_stream(CU_STREAM_NON_BLOCKING), cuCtxSynchronize_v2(nullptr));
 }
 
 static CUresult destroy_and_synchronize(CUstream stream)
@@ -63,7 +63,8 @@ TEST_CONFINED(unload_waits_for_a_graph)
 	CUmodule module = kernel_module(KERNEL_EMPTY);
 	CUlibrary library;
 
-	CHECK(cuLibraryLoadData(&library, kernel_ptx(KERNEL_EMPTY), NULL, NULL, 0, NULL, NULL, 0));
+	CHECK(cuLibraryLoadData(&library, kernel_ptx(KERNEL_EMPTY), nullptr, nullptr, 0, nullptr,
+	                        nullptr, 0));
 	EXPECT_WAITS(stream, cuModuleUnload(module));
 	EXPECT_WAITS(stream, cuLibraryUnload(library));
 }

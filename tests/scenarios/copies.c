@@ -19,7 +19,7 @@
 /* The call, which must copy `word` to `host`, waits for the kernel before it and for itself. */
 #define EXPECT_READS_IN_ORDER(call)                                                                \
 	do {                                                                                       \
-		CHECK(kernel_launch(call_spin_write(word, __LINE__, SLOW / 4), NULL));             \
+		CHECK(kernel_launch(call_spin_write(word, __LINE__, SLOW / 4), nullptr));          \
 		CHECK(call);                                                                       \
 		EXPECT_EQ(*host, __LINE__);                                                        \
 	} while (0)
@@ -44,7 +44,7 @@ TEST_UNCHANGED(synchronous_sets_are_default_stream_work)
 	CUstream blocking = gpu_stream(CU_STREAM_DEFAULT);
 	CUdeviceptr word = gpu_alloc(WORD);
 
-	EXPECT_WRITES_IN_ORDER(NULL, cuMemsetD32(word, PATTERN, 1));
+	EXPECT_WRITES_IN_ORDER(nullptr, cuMemsetD32(word, PATTERN, 1));
 	EXPECT_WRITES_IN_ORDER(blocking, cuMemsetD8(word, 1, 4));
 	EXPECT_WRITES_IN_ORDER(blocking, cuMemsetD16(word, 0x101, 2));
 	EXPECT_WRITES_IN_ORDER(blocking, cuMemsetD2D8(word, WORD, 1, 4, 1));
@@ -62,7 +62,7 @@ TEST_UNCHANGED(synchronous_copies_are_default_stream_work)
 	CUDA_MEMCPY3D volume = {ONE_WORD(word, source), .Depth = 1};
 	uint32_t pageable = PATTERN;
 
-	EXPECT_WRITES_IN_ORDER(NULL, cuMemcpyHtoD(word, &pageable, WORD));
+	EXPECT_WRITES_IN_ORDER(nullptr, cuMemcpyHtoD(word, &pageable, WORD));
 	EXPECT_WRITES_IN_ORDER(blocking, cuMemcpyDtoD(word, source, WORD));
 	EXPECT_WRITES_IN_ORDER(blocking, cuMemcpy(word, source, WORD));
 	EXPECT_WRITES_IN_ORDER(blocking, cuMemcpyPeer(word, context, source, context, WORD));
@@ -87,7 +87,7 @@ TEST_UNCHANGED(asynchronous_copies_and_sets_follow_their_stream)
 	EXPECT_WRITES_IN_ORDER(stream, cuMemcpyDtoDAsync(word, source, WORD, stream));
 	EXPECT_WRITES_IN_ORDER(stream, cuMemcpy2DAsync(&plane, stream));
 	EXPECT_WRITES_IN_ORDER(stream, cuStreamWriteValue32(stream, word, PATTERN, 0));
-	EXPECT_WRITES_IN_ORDER(NULL, cuMemcpyAsync(word, source, WORD, NULL));
+	EXPECT_WRITES_IN_ORDER(nullptr, cuMemcpyAsync(word, source, WORD, nullptr));
 }
 
 static void expect_reads_block(uint32_t *host)
@@ -116,11 +116,11 @@ TEST_UNCHANGED(pinned_memory_is_the_hosts_again_when_the_call_returns)
 	CUdeviceptr word = gpu_alloc(WORD);
 	uint32_t *pinned = gpu_alloc_host(WORD);
 
-	CHECK(kernel_launch(call_spin_write(word, 7, SLOW), NULL));
+	CHECK(kernel_launch(call_spin_write(word, 7, SLOW), nullptr));
 	CHECK(cuMemsetD32(gpu_address(pinned), PATTERN, 1));
 	EXPECT_EQ(*pinned, PATTERN);
 
-	CHECK(kernel_launch(call_spin_write(word, 7, SLOW), NULL));
+	CHECK(kernel_launch(call_spin_write(word, 7, SLOW), nullptr));
 	CHECK(cuMemcpyHtoD(word, pinned, WORD));
 	*pinned = 0;
 	EXPECT_EQ(gpu_read(word), PATTERN);
@@ -136,7 +136,7 @@ TEST_UNCHANGED(sets_and_copies_within_the_gpu_do_not_block_the_host)
 
 	/* The driver may load a kernel of its own for the first copy. */
 	CHECK(cuMemcpyDtoD(word, source, WORD));
-	rendezvous_wait(&rendezvous, NULL);
+	rendezvous_wait(&rendezvous, nullptr);
 	CHECK(cuMemsetD32(word, 1, 1));
 	CHECK(cuMemcpyDtoD(word, source, WORD));
 	CHECK(cuMemcpy(word, source, WORD));
@@ -152,7 +152,7 @@ TEST_UNCHANGED(context_flag_makes_every_synchronous_call_block)
 	trail_t *trail = trail_new();
 
 	CHECK(cuCtxSetFlags(CU_CTX_SYNC_MEMOPS));
-	trail_append(trail, 1, NULL);
+	trail_append(trail, 1, nullptr);
 	CHECK(cuMemsetD32(word, 1, 1));
 	EXPECT_EQ(*trail, 1);
 	CHECK(cuCtxSetFlags(0));

@@ -17,7 +17,7 @@ static struct kernel_call write_to(CUdeviceptr address)
 static void expect_fault(CUstream stream)
 {
 	EXPECT_RESULT(cuStreamSynchronize(stream), CUDA_ERROR_ILLEGAL_ADDRESS);
-	EXPECT_EQ(log_count("fault", NULL), 1);
+	EXPECT_EQ(log_count("fault", nullptr), 1);
 	EXPECT_FIELD("fault", "error", "CUDA_ERROR_ILLEGAL_ADDRESS");
 }
 
@@ -37,18 +37,18 @@ static void use_after_free(void)
 	CUdeviceptr freed = gpu_alloc(LARGE);
 	char address[32];
 
-	CHECK(kernel_launch(call_update(live, 1, 1, 0), NULL));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(kernel_launch(call_update(live, 1, 1, 0), nullptr));
+	CHECK(cuStreamSynchronize(nullptr));
 	CHECK(cuMemFree(freed));
-	CHECK(kernel_launch(call_add(live, live, freed + 4096, 1), NULL));
-	expect_fault(NULL);
+	CHECK(kernel_launch(call_add(live, live, freed + 4096, 1), nullptr));
+	expect_fault(nullptr);
 	EXPECT_EQ(log_number("fault", "candidate_count"), 1);
 	EXPECT_FIELD("fault", "kernel", "add_kernel(float const*");
 	EXPECT_FIELD("fault", "message", "the only candidate is add_kernel (faults)");
 	expect_pointer(freed + 4096, "in freed memory");
 	snprintf(address, sizeof(address), "%#llx", live);
 	EXPECT_NO_PART(log_text("fault", "pointers"), address);
-	EXPECT_EQ(stderr_count(NULL), 1);
+	EXPECT_EQ(stderr_count(nullptr), 1);
 }
 
 TEST_OF(freed_pointer_is_named_and_finished_work_is_no_candidate, use_after_free)
@@ -59,15 +59,15 @@ TEST_OF(freed_pointer_is_named_while_tracing, use_after_free, .needs = NEEDS_SIM
 TEST(all_unfinished_work_is_stated_as_candidates, .needs = NEEDS_SIMULATOR)
 {
 	gpu_open(0);
-	CHECK(kernel_launch(write_to(gpu_alloc(4)), NULL));
+	CHECK(kernel_launch(write_to(gpu_alloc(4)), nullptr));
 
 	struct stall stall = stall_new();
 
-	CHECK(kernel_launch(stall.spinner, NULL));
-	CHECK(kernel_launch(write_to(NOWHERE), NULL));
-	launch_times(stall.filler, 5, NULL);
+	CHECK(kernel_launch(stall.spinner, nullptr));
+	CHECK(kernel_launch(write_to(NOWHERE), nullptr));
+	launch_times(stall.filler, 5, nullptr);
 	stall_release(&stall);
-	expect_fault(NULL);
+	expect_fault(nullptr);
 	EXPECT_FIELD("fault", "message", "the candidates are ");
 	EXPECT_FIELD("fault", "candidates", "spin_write");
 	EXPECT_FIELD("fault", "candidates", "5 times empty_kernel");
@@ -85,8 +85,8 @@ TEST(pointer_on_another_gpu_is_named, .needs = NEEDS_SIMULATOR | NEEDS_TWO_GPUS,
 	CUdeviceptr foreign = gpu_alloc(4);
 
 	gpu_open(0);
-	CHECK(kernel_launch(write_to(foreign), NULL));
-	expect_fault(NULL);
+	CHECK(kernel_launch(write_to(foreign), nullptr));
+	expect_fault(nullptr);
 	expect_pointer(foreign, "on GPU 1");
 }
 
@@ -111,18 +111,18 @@ TEST(health_fails_for_a_server_that_swallows_the_error, .needs = NEEDS_SIMULATOR
 {
 	command_install();
 	gpu_open(0);
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
 	EXPECT_PART(command_run(0, "cushion health"), " ok");
-	CHECK(kernel_launch(write_to(NOWHERE), NULL));
+	CHECK(kernel_launch(write_to(NOWHERE), nullptr));
 	for (int request = 0; request < 10; request++)
-		expect_fault(NULL);
+		expect_fault(nullptr);
 	EXPECT_PART(command_run(1, "cushion health"), "faulted: GPU 0 faulted with");
 	EXPECT_PART(cushion_on("dump", getpid()), "On the default stream of GPU 0: faulted");
 }
 
 static void fault_and_never_ask(void)
 {
-	CHECK(kernel_launch(write_to(NOWHERE), NULL));
+	CHECK(kernel_launch(write_to(NOWHERE), nullptr));
 	sleep(20);
 }
 
@@ -142,9 +142,9 @@ TEST(error_that_the_context_survives_is_no_fault, .env = "CUSHION_ON_FAULT=exit"
 
 	gpu_open(0);
 	too_wide.threads = 4096;
-	EXPECT_RESULT(kernel_launch(too_wide, NULL), CUDA_ERROR_INVALID_VALUE);
-	CHECK(kernel_launch(call_empty(), NULL));
+	EXPECT_RESULT(kernel_launch(too_wide, nullptr), CUDA_ERROR_INVALID_VALUE);
+	CHECK(kernel_launch(call_empty(), nullptr));
 	CHECK(cuCtxSynchronize());
-	EXPECT_EQ(log_count("fault", NULL), 0);
+	EXPECT_EQ(log_count("fault", nullptr), 0);
 	EXPECT_NO_PART(cushion_on("dump", getpid()), "4096x1x1");
 }

@@ -60,17 +60,17 @@ static void background_waits_for_urgent_work(void)
 	word = gpu_alloc(4);
 	exec = gpu_capture(call_empty(), gpu_stream(CU_STREAM_DEFAULT));
 	rival_do(urgent, rival_get_busy);
-	expect_held(NULL);
+	expect_held(nullptr);
 	expect_held_in(time_replay);
 	expect_held_in(time_copy);
 	for (int i = 0; i < 3; i++) {
 		urgent->release = 1;
-		expect_free(NULL);
+		expect_free(nullptr);
 		rival_do(urgent, ways[i]);
-		expect_held(NULL);
+		expect_held(nullptr);
 	}
 	urgent->release = 1;
-	expect_free(NULL);
+	expect_free(nullptr);
 }
 
 TEST_OF(background_waits_on_a_whole_gpu, background_waits_for_urgent_work, .env = BACKGROUND)
@@ -80,8 +80,8 @@ TEST_OF(background_waits_under_mps, background_waits_for_urgent_work, .env = BAC
 
 TEST(every_background_tenant_waits_for_every_urgent_one, .env = BACKGROUND)
 {
-	struct rival *urgent[] = {rival_start("urgent", NULL), rival_start("urgent", NULL)};
-	struct rival *latecomer = rival_start("normal", NULL);
+	struct rival *urgent[] = {rival_start("urgent", nullptr), rival_start("urgent", nullptr)};
+	struct rival *latecomer = rival_start("normal", nullptr);
 
 	gpu_open(0);
 	rival_do(urgent[1], rival_do_nothing);
@@ -92,36 +92,35 @@ TEST(every_background_tenant_waits_for_every_urgent_one, .env = BACKGROUND)
 	rival_do(urgent[1], rival_get_busy);
 	urgent[0]->release = 1;
 	rival_do(urgent[0], expect_free);
-	expect_held(NULL);
+	expect_held(nullptr);
 	rival_do(latecomer, expect_held);
 	urgent[1]->release = 1;
-	expect_free(NULL);
+	expect_free(nullptr);
 	rival_do(latecomer, expect_free);
 }
 
-static void queue_more(struct rival *self)
+static void queue_more(struct rival *)
 {
-	(void)self;
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
 }
 
 /* Until a GPU has had a background tenant, an urgent one does not track its work. */
 TEST(the_first_background_tenant_waits_from_the_next_urgent_launch, .env = BACKGROUND,
      .needs = NEEDS_SIMULATOR)
 {
-	struct rival *urgent = rival_start("urgent", NULL);
+	struct rival *urgent = rival_start("urgent", nullptr);
 
 	rival_do(urgent, rival_get_busy);
 	gpu_open(0);
 	rival_do(urgent, queue_more);
-	expect_held(NULL);
+	expect_held(nullptr);
 }
 
 /* One endless request, with a gap after each kernel. */
 static void launch_slowly(struct rival *self)
 {
 	for (; !self->stop; self->rounds++) {
-		CHECK(kernel_launch(call_empty(), NULL));
+		CHECK(kernel_launch(call_empty(), nullptr));
 		for (uint64_t start = now_ns(); now_ns() - start < MICROSECONDS(50);)
 			continue;
 	}
@@ -144,7 +143,7 @@ static uint64_t time_long_kernel(void)
 TEST(only_brief_kernels_run_in_the_gaps_of_a_request,
      .env = BACKGROUND " SIM_KEEPS_UP=1 SIM_HOST_TIME=0", .needs = NEEDS_MPS)
 {
-	struct rival *urgent = rival_start("urgent", NULL);
+	struct rival *urgent = rival_start("urgent", nullptr);
 
 	gpu_open(0);
 	word = gpu_alloc(4);
@@ -164,19 +163,19 @@ static long total_held_ms(void)
 	char *second;
 	long first = strtol(ps_column("held_ms"), &second, 10);
 
-	return first + strtol(second, NULL, 10);
+	return first + strtol(second, nullptr, 10);
 }
 
 TEST(ps_shows_the_time_held, .env = BACKGROUND)
 {
-	struct rival *urgent = rival_start("urgent", NULL);
+	struct rival *urgent = rival_start("urgent", nullptr);
 
 	gpu_open(0);
 	rival_do(urgent, rival_do_nothing);
-	expect_free(NULL);
+	expect_free(nullptr);
 	EXPECT_EQ(total_held_ms(), 0);
 	rival_do(urgent, rival_get_busy);
-	expect_held(NULL);
+	expect_held(nullptr);
 	AWAIT(total_held_ms() >= 80);
 	urgent->release = 1;
 }
@@ -190,14 +189,14 @@ static void get_busy_and_wait(struct rival *self)
 
 TEST(urgent_work_that_needs_background_work_ends, .env = BACKGROUND)
 {
-	struct rival *urgent = rival_start("urgent", NULL);
+	struct rival *urgent = rival_start("urgent", nullptr);
 
 	gpu_open(0);
 	CUdeviceptr flag = rival_flag(urgent);
 
 	rival_begin(urgent, get_busy_and_wait);
 	AWAIT(urgent->rounds);
-	CHECK(kernel_launch(call_spin_write(flag, 7, 0), NULL));
+	CHECK(kernel_launch(call_spin_write(flag, 7, 0), nullptr));
 	CHECK(cuCtxSynchronize());
 	rival_finish(urgent);
 	EXPECT_EQ(urgent->seen, 7);
@@ -205,26 +204,26 @@ TEST(urgent_work_that_needs_background_work_ends, .env = BACKGROUND)
 
 TEST(a_change_of_priority_takes_effect_on_both_sides, .needs = NEEDS_SIMULATOR)
 {
-	struct rival *rival = rival_start("normal", NULL);
+	struct rival *rival = rival_start("normal", nullptr);
 
 	gpu_open(0);
 	rival_do(rival, rival_do_nothing);
 	live_set("PRIORITY=background");
 	EXPECT(!*live_ask(rival->pid, "PRIORITY=urgent"));
 	rival_do(rival, rival_get_busy);
-	expect_held(NULL);
+	expect_held(nullptr);
 	live_set("PRIORITY=normal");
-	expect_free(NULL);
+	expect_free(nullptr);
 	live_set("PRIORITY=background");
-	expect_held(NULL);
+	expect_held(nullptr);
 	EXPECT(!*live_ask(rival->pid, "PRIORITY=normal"));
-	expect_free(NULL);
+	expect_free(nullptr);
 }
 
 TEST(nothing_waits_without_an_urgent_tenant, .env = BACKGROUND, .needs = NEEDS_SIMULATOR)
 {
 	struct kernel_call calls[] = {call_empty(), call_empty()};
-	struct rival *normal = rival_start("normal", NULL);
+	struct rival *normal = rival_start("normal", nullptr);
 
 	gpu_open(0);
 	rival_do(normal, rival_get_busy);
@@ -253,14 +252,14 @@ static void capture_for_a_while(struct rival *self)
 TEST(capture_is_left_alone_on_both_sides, .env = BACKGROUND)
 {
 	struct kernel_call calls[] = {call_empty(), call_empty(), call_empty()};
-	struct rival *urgent = rival_start("urgent", NULL);
+	struct rival *urgent = rival_start("urgent", nullptr);
 	CUgraphNode nodes[4];
 	size_t count = 4;
 
 	gpu_open(0);
 	rival_begin(urgent, capture_for_a_while);
 	AWAIT(urgent->rounds);
-	expect_free(NULL);
+	expect_free(nullptr);
 	urgent->stop = true;
 	rival_finish(urgent);
 	rival_do(urgent, rival_get_busy);
@@ -272,14 +271,14 @@ TEST(capture_is_left_alone_on_both_sides, .env = BACKGROUND)
 
 TEST(the_gate_works_again_after_a_reset, .env = BACKGROUND, .needs = NEEDS_SIMULATOR)
 {
-	struct rival *urgent = rival_start("urgent", NULL);
+	struct rival *urgent = rival_start("urgent", nullptr);
 
 	gpu_open(0);
 	rival_do(urgent, rival_get_busy);
-	expect_held(NULL);
+	expect_held(nullptr);
 	CHECK(cuDevicePrimaryCtxReset(0));
 	gpu_open(0);
-	expect_held(NULL);
+	expect_held(nullptr);
 }
 
 TEST(tenants_in_other_pid_namespaces_meet, .env = BACKGROUND, .needs = NEEDS_SIMULATOR,
@@ -289,9 +288,9 @@ TEST(tenants_in_other_pid_namespaces_meet, .env = BACKGROUND, .needs = NEEDS_SIM
 
 	gpu_open(0);
 	rival_do(urgent, rival_get_busy);
-	expect_held(NULL);
+	expect_held(nullptr);
 	urgent->release = 1;
-	expect_free(NULL);
+	expect_free(nullptr);
 }
 
 static void block_the_run_folder(void)

@@ -19,23 +19,22 @@ static bool launches_wait(void)
 
 static void expect_forgotten(void)
 {
-	expect_free(NULL);
+	expect_free(nullptr);
 	AWAIT(!test_on_simulator() || !launches_wait());
 }
 
 static struct rival *start_holding(void)
 {
-	struct rival *urgent = rival_start("urgent", NULL);
+	struct rival *urgent = rival_start("urgent", nullptr);
 
 	gpu_open(0);
 	rival_do(urgent, rival_get_busy);
-	expect_held(NULL);
+	expect_held(nullptr);
 	return urgent;
 }
 
-static void fork_a_child(struct rival *self)
+static void fork_a_child(struct rival *)
 {
-	(void)self;
 	if (!fork())
 		for (;;)
 			pause();
@@ -46,9 +45,9 @@ TEST(a_stopped_or_killed_tenant_holds_nobody, .env = BACKGROUND)
 	struct rival *urgent = start_holding();
 
 	EXPECT_EQ(kill(urgent->pid, SIGSTOP), 0);
-	expect_free(NULL);
+	expect_free(nullptr);
 	EXPECT_EQ(kill(urgent->pid, SIGCONT), 0);
-	expect_held(NULL);
+	expect_held(nullptr);
 	rival_kill(urgent);
 	expect_forgotten();
 }
@@ -62,19 +61,17 @@ TEST(a_child_does_not_keep_a_dead_parent_urgent, .env = BACKGROUND, .needs = NEE
 	expect_forgotten();
 }
 
-static void fork_a_child_that_exits(struct rival *self)
+static void fork_a_child_that_exits(struct rival *)
 {
 	pid_t pid = fork();
 
-	(void)self;
 	if (!pid)
 		exit(0);
-	EXPECT_EQ(waitpid(pid, NULL, 0), pid);
+	EXPECT_EQ(waitpid(pid, nullptr, 0), pid);
 }
 
-static void leave(struct rival *self)
+static void leave(struct rival *)
 {
-	(void)self;
 	exit(0);
 }
 
@@ -84,7 +81,7 @@ TEST(only_its_own_exit_ends_a_tenants_hold, .env = BACKGROUND, .needs = NEEDS_SI
 	int status;
 
 	rival_do(urgent, fork_a_child_that_exits);
-	expect_held(NULL);
+	expect_held(nullptr);
 	rival_begin(urgent, leave);
 	EXPECT_EQ(waitpid(urgent->pid, &status, 0), urgent->pid);
 	EXPECT_EQ(status, 0);
@@ -94,13 +91,13 @@ TEST(only_its_own_exit_ends_a_tenants_hold, .env = BACKGROUND, .needs = NEEDS_SI
 static void leave_with_work_queued(struct rival *self)
 {
 	for (int i = 0; i < 100; i++)
-		CHECK(kernel_launch(call_empty(), NULL));
+		CHECK(kernel_launch(call_empty(), nullptr));
 	leave(self);
 }
 
 TEST(a_background_tenant_can_exit_while_it_is_held, .env = BACKGROUND)
 {
-	struct rival *other = rival_start("background", NULL);
+	struct rival *other = rival_start("background", nullptr);
 
 	rival_do(other, rival_do_nothing);
 
@@ -112,7 +109,7 @@ TEST(a_background_tenant_can_exit_while_it_is_held, .env = BACKGROUND)
 	EXPECT_EQ(waitpid(other->pid, &status, 0), other->pid);
 	EXPECT_EQ(status, 0);
 	urgent->release = 1;
-	expect_free(NULL);
+	expect_free(nullptr);
 }
 
 static void expect_progress(struct rival *survivor)
@@ -126,8 +123,9 @@ static void expect_progress(struct rival *survivor)
 TEST(random_kills_never_stall_a_survivor, .timeout = 300)
 {
 	static const char *const priorities[] = {"urgent", "background", "urgent", "normal"};
-	long kills = strtol(getenv("TEST_KILLS") ?: test_on_simulator() ? "100" : "8", NULL, 10);
-	struct rival *survivors[] = {rival_start("urgent", NULL), rival_start("background", NULL)};
+	long kills = strtol(getenv("TEST_KILLS") ?: test_on_simulator() ? "100" : "8", nullptr, 10);
+	struct rival *survivors[] = {rival_start("urgent", nullptr),
+	                             rival_start("background", nullptr)};
 	unsigned seed = 1;
 
 	for (int i = 0; i < 2; i++) {
@@ -136,7 +134,7 @@ TEST(random_kills_never_stall_a_survivor, .timeout = 300)
 		survivors[i]->longest_ns = 0;
 	}
 	for (long i = 0; i < kills; i++) {
-		struct rival *victim = rival_start(priorities[i % 4], NULL);
+		struct rival *victim = rival_start(priorities[i % 4], nullptr);
 
 		/* Every fifth dies while it starts. */
 		rival_begin(victim, rival_work);

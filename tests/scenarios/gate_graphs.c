@@ -11,7 +11,7 @@ static CUgraphExec exec;
 
 static struct rival *meet_an_urgent_tenant(void)
 {
-	struct rival *urgent = rival_start("urgent", NULL);
+	struct rival *urgent = rival_start("urgent", nullptr);
 
 	gpu_open(0);
 	word = gpu_alloc(4);
@@ -35,7 +35,7 @@ static unsigned waits_inside(void)
 {
 	unsigned before = sim_wait_count();
 
-	CHECK(cuGraphLaunch(exec, NULL));
+	CHECK(cuGraphLaunch(exec, nullptr));
 	return sim_wait_count() - before - (sim_wait_count() > before);
 }
 
@@ -65,7 +65,7 @@ TEST(every_node_waits_until_the_times_are_known, SIMULATED)
 	struct rendezvous delay = rendezvous_new();
 
 	exec = instantiate(chain(NODES, 0));
-	rendezvous_wait(&delay, NULL);
+	rendezvous_wait(&delay, nullptr);
 	EXPECT_EQ(waits_inside(), NODES - 1);
 	EXPECT_EQ(waits_inside(), NODES - 1);
 	rendezvous_signal(&delay, gpu_stream(CU_STREAM_NON_BLOCKING));
@@ -84,7 +84,7 @@ TEST(child_graphs_and_branches_get_waits_too, SIMULATED)
 	CHECK(cuGraphCreate(&graph, 0));
 	for (int i = 0; i < 2; i++) {
 		word = gpu_alloc(4);
-		CHECK(cuGraphAddChildGraphNode(&nodes[i], graph, NULL, 0,
+		CHECK(cuGraphAddChildGraphNode(&nodes[i], graph, nullptr, 0,
 		                               chain(10, MILLISECONDS(1))));
 	}
 	CHECK(cuGraphAddChildGraphNode(&nodes[0], graph, nodes, 2, chain(10, 0)));

@@ -14,7 +14,7 @@ static void expect_moves(CUgraphExec exec, struct sm_record *record)
 
 	for (int i = 0; i < 5; i++) {
 		live_set("SMS=%u", sizes[i]);
-		EXPECT_EQ(replay_sms(exec, record, NULL), sizes[i]);
+		EXPECT_EQ(replay_sms(exec, record, nullptr), sizes[i]);
 	}
 }
 
@@ -36,11 +36,11 @@ TEST_MOVED(every_kind_of_kernel_node_moves)
 		execs[i] = instantiate_and_destroy(capture_end(stream));
 	}
 	CHECK(cuGraphCreate(&outer, 0));
-	CHECK(cuGraphAddChildGraphNode(&node, outer, NULL, 0, capture_calls(&call, 1, stream)));
+	CHECK(cuGraphAddChildGraphNode(&node, outer, nullptr, 0, capture_calls(&call, 1, stream)));
 	execs[3] = instantiate_and_destroy(outer);
 	for (int i = 0; i < 4; i++)
 		expect_moves(execs[i], record);
-	EXPECT_EQ(stderr_count(NULL), 0);
+	EXPECT_EQ(stderr_count(nullptr), 0);
 }
 
 TEST_MOVED(launches_of_one_graph_never_overlap)
@@ -72,7 +72,7 @@ TEST(a_move_does_not_wait_for_running_work, RESIZABLE)
 	rendezvous_wait(&rendezvous, waiter);
 	live_set("SMS=64");
 	CHECK(cuGraphLaunch(exec, other));
-	rendezvous.signal = test_on_simulator() ? sim_last_launch() : NULL;
+	rendezvous.signal = test_on_simulator() ? sim_last_launch() : nullptr;
 	CHECK(cuStreamSynchronize(other));
 	CHECK(cuCtxSynchronize());
 	EXPECT(rendezvous_met(&rendezvous));
@@ -94,17 +94,17 @@ TEST(a_node_that_no_longer_fits_runs_wider, .env = "CUSHION_SMS=64 CUSHION_MIN_S
 	live_set("SMS=16");
 	EXPECT_EQ(replay_sms(exec, record, stream), 16);
 	EXPECT(barrier->arrived == 100 && !barrier->timed_out);
-	EXPECT_EQ(log_count("wide_launch", NULL), 1);
+	EXPECT_EQ(log_count("wide_launch", nullptr), 1);
 }
 
 static void expect_to_stay(CUgraphExec exec, struct sm_record *record, const char *reason)
 {
 	live_set("SMS=32");
-	EXPECT_EQ(replay_sms(exec, record, NULL), 32);
+	EXPECT_EQ(replay_sms(exec, record, nullptr), 32);
 	EXPECT_EQ(log_count("fixed_graph", reason), 0);
 	for (unsigned sms = 16; sms <= 24; sms += 8) {
 		live_set("SMS=%u", sms);
-		EXPECT_EQ(replay_sms(exec, record, NULL), 32);
+		EXPECT_EQ(replay_sms(exec, record, nullptr), 32);
 	}
 	EXPECT_EQ(log_count("fixed_graph", reason), 1);
 	live_set("SMS=32");
@@ -153,10 +153,10 @@ TEST(a_failure_to_move_leaves_the_graph_working, RESIZABLE, .needs = NEEDS_SIMUL
 
 	live_set("SMS=16");
 	sim_fail_next("cuGraphInstantiateWithFlags", CUDA_ERROR_OUT_OF_MEMORY);
-	EXPECT_EQ(replay_sms(exec, record, NULL), 32);
+	EXPECT_EQ(replay_sms(exec, record, nullptr), 32);
 	EXPECT_EQ(log_count("fixed_graph", "OUT_OF_MEMORY"), 1);
 	live_set("SMS=24");
-	EXPECT_EQ(replay_sms(exec, record, NULL), 24);
+	EXPECT_EQ(replay_sms(exec, record, nullptr), 24);
 }
 
 TEST(a_graph_runs_in_the_merged_context_that_launches_it)
@@ -168,23 +168,23 @@ TEST(a_graph_runs_in_the_merged_context_that_launches_it)
 	CUgraphExec late = gpu_capture(record_call(record), gpu_stream(CU_STREAM_DEFAULT));
 	CUcontext large = gpu_context(0, 40);
 
-	EXPECT_EQ(replay_sms(early, record, NULL), 40);
-	EXPECT_EQ(replay_sms(late, record, NULL), 40);
+	EXPECT_EQ(replay_sms(early, record, nullptr), 40);
+	EXPECT_EQ(replay_sms(late, record, nullptr), 40);
 	CHECK(cuCtxSetCurrent(small));
-	EXPECT_EQ(replay_sms(early, record, NULL), 16);
+	EXPECT_EQ(replay_sms(early, record, nullptr), 16);
 	CHECK(cuCtxSetCurrent(primary));
-	EXPECT_EQ(replay_sms(early, record, NULL), GPU_SMS);
-	EXPECT_EQ(replay_sms(late, record, NULL), 16);
+	EXPECT_EQ(replay_sms(early, record, nullptr), GPU_SMS);
+	EXPECT_EQ(replay_sms(late, record, nullptr), 16);
 
 	/* Both outlive the contexts that they were made for and last ran in. */
 	CHECK(cuCtxSetCurrent(large));
-	EXPECT_EQ(replay_sms(early, record, NULL), 40);
+	EXPECT_EQ(replay_sms(early, record, nullptr), 40);
 	CHECK(cuCtxSetCurrent(primary));
 	CHECK(cuCtxDestroy(large));
 	CHECK(cuCtxDestroy(small));
-	EXPECT_EQ(replay_sms(early, record, NULL), GPU_SMS);
+	EXPECT_EQ(replay_sms(early, record, nullptr), GPU_SMS);
 	gpu_context(0, 24);
-	EXPECT_EQ(replay_sms(late, record, NULL), 24);
+	EXPECT_EQ(replay_sms(late, record, nullptr), 24);
 	CHECK(cuGraphExecDestroy(early));
 	CHECK(cuGraphExecDestroy(late));
 }
@@ -203,16 +203,16 @@ TEST(nodes_spread_over_contexts_stay_apart)
 		struct kernel_call call = record_call(records[i]);
 		CUDA_KERNEL_NODE_PARAMS params = kernel_node(&call);
 
-		CHECK(cuGraphAddKernelNode(&node, graph, NULL, 0, &params));
+		CHECK(cuGraphAddKernelNode(&node, graph, nullptr, 0, &params));
 	}
-	EXPECT_EQ(replay_sms(instantiate(graph), records[1], NULL), 40);
+	EXPECT_EQ(replay_sms(instantiate(graph), records[1], nullptr), 40);
 	EXPECT_EQ(sm_record_count(records[0]), 16);
 }
 
 static int priority_of_launch(CUgraphExec exec)
 {
-	CHECK(cuGraphLaunch(exec, NULL));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuGraphLaunch(exec, nullptr));
+	CHECK(cuStreamSynchronize(nullptr));
 	return sim_last_launch()->priority;
 }
 
@@ -232,7 +232,7 @@ TEST(a_graph_has_the_priority_of_its_tenant, .needs = NEEDS_SIMULATOR)
 		                               : 0));
 		for (int now = 0; now < 3; now++) {
 			live_set("PRIORITY=%s", priorities[now]);
-			CHECK(kernel_launch(call, NULL));
+			CHECK(kernel_launch(call, nullptr));
 			int eager = sim_last_launch()->priority;
 
 			EXPECT_EQ(eager < 0, now == 1);
@@ -247,11 +247,11 @@ TEST(variants_are_few_and_end_with_the_graph, RESIZABLE, .needs = NEEDS_SIMULATO
 	struct sm_record *record = record_new();
 	CUgraphExec exec = gpu_capture(record_call(record), gpu_stream(CU_STREAM_DEFAULT));
 
-	EXPECT_EQ(replay_sms(exec, record, NULL), 32);
+	EXPECT_EQ(replay_sms(exec, record, nullptr), 32);
 	EXPECT_EQ(sim_live(SIM_GRAPH_EXEC), 1);
 	for (unsigned i = 0; i < 24; i++) {
 		live_set("SMS=%u", 16 + i % 12 * 8);
-		EXPECT_EQ(replay_sms(exec, record, NULL), 16 + i % 12 * 8);
+		EXPECT_EQ(replay_sms(exec, record, nullptr), 16 + i % 12 * 8);
 		EXPECT(sim_live(SIM_GRAPH_EXEC) <= 5);
 	}
 	CHECK(cuGraphExecDestroy(exec));
@@ -290,7 +290,7 @@ TEST(threads_launch_one_graph_while_it_moves, RESIZABLE)
 	shared_exec = gpu_capture(call_update(word, 1, 1, MICROSECONDS(20)),
 	                          gpu_stream(CU_STREAM_DEFAULT));
 	for (int i = 0; i < 2; i++)
-		EXPECT_EQ(pthread_create(&threads[i], NULL, keep_launching, context), 0);
+		EXPECT_EQ(pthread_create(&threads[i], nullptr, keep_launching, context), 0);
 	for (int i = 0; i < 20; i++)
 		live_set("SMS=%d", 16 + i % 6 * 8);
 	stop = true;

@@ -18,7 +18,7 @@ static void describe(struct built *built, bool from_module)
 	built->call = record_call(built->record);
 	built->params = kernel_node(&built->call);
 	if (from_module) {
-		built->params.kern = NULL;
+		built->params.kern = nullptr;
 		built->params.func = kernel_function(built->call.kernel);
 	}
 }
@@ -27,13 +27,13 @@ static void build(struct built *built, bool from_module)
 {
 	describe(built, from_module);
 	CHECK(cuGraphCreate(&built->graph, 0));
-	CHECK(cuGraphAddKernelNode(&built->node, built->graph, NULL, 0, &built->params));
+	CHECK(cuGraphAddKernelNode(&built->node, built->graph, nullptr, 0, &built->params));
 }
 
 static unsigned sms_of(CUgraphExec exec, const struct built *built)
 {
-	CHECK(cuGraphLaunch(exec, NULL));
-	return record_take(built->record, NULL);
+	CHECK(cuGraphLaunch(exec, nullptr));
+	return record_take(built->record, nullptr);
 }
 
 TEST_CONFINED(added_node_is_confined)
@@ -82,9 +82,9 @@ static CUgraphNodeParams generic_params(struct built *built)
 	CUgraphNodeParams params = {.type = CU_GRAPH_NODE_TYPE_KERNEL};
 
 	describe(built, false);
-	params.kernel =
-		(CUDA_KERNEL_NODE_PARAMS_v3){NULL, SHAPE(built->call), built->params.kernelParams,
-	                                     NULL, built->params.kern, NULL};
+	params.kernel = (CUDA_KERNEL_NODE_PARAMS_v3){
+		nullptr, SHAPE(built->call), built->params.kernelParams,
+		nullptr, built->params.kern, nullptr};
 	return params;
 }
 
@@ -96,7 +96,7 @@ TEST_CONFINED(node_made_by_the_generic_calls_is_confined)
 	CUgraphNodeParams params = generic_params(&built);
 
 	CHECK(cuGraphCreate(&built.graph, 0));
-	CHECK(cuGraphAddNode(&built.node, built.graph, NULL, NULL, 0, &params));
+	CHECK(cuGraphAddNode(&built.node, built.graph, nullptr, nullptr, 0, &params));
 	CUgraphExec exec = instantiate(built.graph);
 
 	EXPECT_EQ(sms_of(exec, &built), CAP);
@@ -105,6 +105,21 @@ TEST_CONFINED(node_made_by_the_generic_calls_is_confined)
 	EXPECT_EQ(sms_of(exec, &built), CAP);
 	params = generic_params(&built);
 	CHECK(cuGraphNodeSetParams(built.node, &params));
+	EXPECT_EQ(sms_of(instantiate(built.graph), &built), CAP);
+}
+
+TEST(node_made_by_the_calls_of_cuda_13_4_is_confined, IN_A_CAP, .needs = NEEDS_SIMULATOR)
+{
+	struct built built;
+
+	scenario_open();
+	CUgraphNodeParams params = generic_params(&built);
+
+	CHECK(cuGraphCreate(&built.graph, 0));
+	CHECK(cuGraphAddNode_v3(&built.node, built.graph, nullptr, nullptr, 0, &params));
+	EXPECT_EQ(sms_of(instantiate(built.graph), &built), CAP);
+	params = generic_params(&built);
+	CHECK(cuGraphNodeSetParams_v2(built.node, &params));
 	EXPECT_EQ(sms_of(instantiate(built.graph), &built), CAP);
 }
 
@@ -153,6 +168,6 @@ TEST_CONFINED(cloned_and_nested_graphs_are_confined)
 	build(&built, false);
 	CHECK(cuGraphClone(&clone, built.graph));
 	CHECK(cuGraphCreate(&parent, 0));
-	CHECK(cuGraphAddChildGraphNode(&child, parent, NULL, 0, clone));
+	CHECK(cuGraphAddChildGraphNode(&child, parent, nullptr, 0, clone));
 	EXPECT_EQ(sms_of(instantiate(parent), &built), CAP);
 }

@@ -84,8 +84,8 @@ static CUgraph build(uint32_t value, CUgraphNode *nodes)
 	CUgraph graph;
 
 	CHECK(cuGraphCreate(&graph, 0));
-	CHECK(cuGraphAddMemsetNode(&nodes[SET], graph, NULL, 0, &set, gpu_current()));
-	CHECK(cuGraphAddMemcpyNode(&nodes[COPY], graph, NULL, 0, &copy, gpu_current()));
+	CHECK(cuGraphAddMemsetNode(&nodes[SET], graph, nullptr, 0, &set, gpu_current()));
+	CHECK(cuGraphAddMemcpyNode(&nodes[COPY], graph, nullptr, 0, &copy, gpu_current()));
 	CHECK(cuGraphAddKernelNode(&nodes[KERNEL], graph, &nodes[SET], 1, &kernels[0]));
 	CHECK(cuGraphAddChildGraphNode(&nodes[CHILD], graph, &nodes[COPY], 1, child_graph(value)));
 	CHECK(cuGraphAddHostNode(&nodes[HOST], graph, &nodes[KERNEL], 1, &host));
@@ -130,8 +130,8 @@ static void update_inside_child(uint32_t value)
 {
 	struct kernel_call call = write_call(CHILD, scene.expected[CHILD] = value);
 	CUgraphNodeParams params = {.type = CU_GRAPH_NODE_TYPE_KERNEL,
-	                            .kernel = {NULL, SHAPE(call), kernel_params(&call), NULL,
-	                                       kernel_handle(call.kernel), NULL}};
+	                            .kernel = {nullptr, SHAPE(call), kernel_params(&call), nullptr,
+	                                       kernel_handle(call.kernel), nullptr}};
 	CUgraphNode inner[2];
 	CUgraph child;
 
@@ -147,9 +147,8 @@ static void update_host(uint32_t value)
 	CHECK(cuGraphExecHostNodeSetParams(scene.exec, scene.nodes[HOST], &host));
 }
 
-static void update_event(uint32_t value)
+static void update_event(uint32_t)
 {
-	(void)value;
 	scene.event = gpu_event();
 	CHECK(cuGraphExecEventRecordNodeSetEvent(scene.exec, scene.nodes[EVENT], scene.event));
 }
@@ -201,7 +200,7 @@ static void expect_replay(unsigned sms)
 	unsigned enabled;
 	float milliseconds;
 
-	EXPECT_EQ(replay_sms(scene.exec, scene.record, NULL), sms);
+	EXPECT_EQ(replay_sms(scene.exec, scene.record, nullptr), sms);
 	CHECK(cuGraphNodeGetEnabled(scene.exec, scene.nodes[KERNEL], &enabled));
 	CHECK(cuEventElapsedTime(&milliseconds, scene.event, scene.event));
 	for (int i = 0; i < EVENT; i++) {
@@ -236,7 +235,7 @@ static void update_in_every_way(void)
 	renew_graph();
 	for (unsigned i = 0; i < 2 * UPDATES; i++)
 		update_across_moves(updates[i % UPDATES]);
-	EXPECT_EQ(stderr_count(NULL), 0);
+	EXPECT_EQ(stderr_count(nullptr), 0);
 }
 
 TEST_MOVED(updates_move_with_the_graph)
@@ -253,7 +252,7 @@ static void be_urgent(void)
 TEST(updates_hold_in_a_graph_that_waits_at_the_gate,
      .env = "CUSHION_SMS=32 CUSHION_MIN_SMS=16 CUSHION_PRIORITY=background")
 {
-	struct neighbour urgent = neighbour_start(NULL, be_urgent);
+	struct neighbour urgent = neighbour_start(nullptr, be_urgent);
 
 	EXPECT(neighbour_sms(&urgent));
 	open_scene();
@@ -281,7 +280,7 @@ TEST(a_disabled_node_stays_disabled_and_a_refused_update_changes_nothing, RESIZA
 	EXPECT_RESULT(cuGraphExecHostNodeSetParams(scene.exec, scene.nodes[SET], &host),
 	              CUDA_ERROR_INVALID_VALUE);
 	live_set("SMS=64");
-	CHECK(cuGraphUpload(scene.exec, NULL));
+	CHECK(cuGraphUpload(scene.exec, nullptr));
 	expect_replay(64);
 }
 
@@ -303,7 +302,7 @@ TEST(user_objects_last_as_long_as_the_executable_graph, RESIZABLE)
 	CHECK(cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE));
 	scene.exec = instantiate_and_destroy(graph);
 	live_set("SMS=16");
-	EXPECT_EQ(replay_sms(scene.exec, scene.record, NULL), 16);
+	EXPECT_EQ(replay_sms(scene.exec, scene.record, nullptr), 16);
 	EXPECT(!released);
 	CHECK(cuGraphExecDestroy(scene.exec));
 	AWAIT(released);

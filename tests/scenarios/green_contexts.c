@@ -14,7 +14,7 @@ static CUcontext as_context(CUgreenCtx green)
 static void expect_own_context_works(void)
 {
 	gpu_open(0);
-	struct sm_record share = sms_record(NULL);
+	struct sm_record share = sms_record(nullptr);
 	CUgreenCtx green = gpu_green_context(0, 16);
 	CUstream stream = gpu_green_stream(green);
 	struct sm_record own = sms_record(stream);
@@ -29,13 +29,13 @@ static void expect_own_context_works(void)
 
 	CHECK(cuCtxPushCurrent(as_context(green)));
 	EXPECT(gpu_current() == as_context(green));
-	EXPECT_EQ(sms_seen(NULL), 16);
+	EXPECT_EQ(sms_seen(nullptr), 16);
 	EXPECT_EQ(sms_seen(gpu_stream(CU_STREAM_NON_BLOCKING)), 16);
-	CHECK(cuCtxPopCurrent(NULL));
+	CHECK(cuCtxPopCurrent(nullptr));
 
 	CHECK(cuStreamDestroy(stream));
 	CHECK(cuGreenCtxDestroy(green));
-	EXPECT_EQ(sms_seen(NULL), shown_sms());
+	EXPECT_EQ(sms_seen(nullptr), shown_sms());
 }
 
 TEST_OF(own_green_context_works_without_the_shim, expect_own_context_works, .without_shim = true)
@@ -73,8 +73,8 @@ TEST(events_order_own_green_streams_with_the_others, IN_A_CAP, SHARES)
 	CUstream own = gpu_green_stream(gpu_green_context(0, 16));
 	CUevent event = gpu_event();
 
-	trail_append(trail, 1, NULL);
-	CHECK(cuEventRecord(event, NULL));
+	trail_append(trail, 1, nullptr);
+	CHECK(cuEventRecord(event, nullptr));
 	CHECK(cuStreamWaitEvent(own, event, 0));
 	trail_append(trail, 2, own);
 	CHECK(cuStreamSynchronize(own));

@@ -35,7 +35,7 @@ static CUdeviceptr stream_ordered(size_t size)
 {
 	CUdeviceptr address;
 
-	CHECK(cuMemAllocAsync(&address, size, NULL));
+	CHECK(cuMemAllocAsync(&address, size, nullptr));
 	return address;
 }
 
@@ -47,7 +47,7 @@ static CUdeviceptr from_a_new_pool(size_t size)
 	CUmemoryPool pool;
 
 	CHECK(cuMemPoolCreate(&pool, &properties));
-	CHECK(cuMemAllocFromPoolAsync(&address, size, pool, NULL));
+	CHECK(cuMemAllocFromPoolAsync(&address, size, pool, nullptr));
 	return address;
 }
 
@@ -87,11 +87,11 @@ static void expect_launch(allocator *allocate, bool is_moved)
 	struct two_gpus gpus = two_gpus_open();
 	struct operands operands = operands_from(allocate, gpus.data);
 
-	CHECK(kernel_launch(operands_call(&operands), NULL));
+	CHECK(kernel_launch(operands_call(&operands), nullptr));
 	expect_last_launch_on(is_moved ? gpus.data_gpu : 0);
 	CHECK(cuCtxSynchronize());
 	EXPECT(operands_added(&operands));
-	EXPECT_EQ(log_count(NULL, "\"message\""), is_moved);
+	EXPECT_EQ(log_count(nullptr, "\"message\""), is_moved);
 }
 
 #define TEST_MEMORY(name, allocate, is_moved)                                                      \

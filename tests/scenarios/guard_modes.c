@@ -10,7 +10,7 @@ static CUresult launch_far_operands(void)
 {
 	struct operands operands = operands_in(two_gpus_open().data);
 
-	return kernel_launch(operands_call(&operands), NULL);
+	return kernel_launch(operands_call(&operands), nullptr);
 }
 
 TEST(error_refuses_what_fix_would_move, TWO_GPUS, .env = "CUSHION_GUARD=error")
@@ -41,7 +41,7 @@ static void launch_on_peer_memory(void)
 	struct operands operands = operands_in(gpus.data);
 
 	two_gpus_enable_peer(&gpus);
-	CHECK(kernel_launch(operands_call(&operands), NULL));
+	CHECK(kernel_launch(operands_call(&operands), nullptr));
 	expect_last_launch_on(is_strict ? gpus.data_gpu : 0);
 	CHECK(cuCtxSynchronize());
 	EXPECT(operands_added(&operands));
@@ -54,7 +54,7 @@ TEST_OF(strict_moves_a_launch_that_is_all_on_a_peer, launch_on_peer_memory, TWO_
 
 static void expect_left_alone(struct kernel_call call)
 {
-	CHECK(kernel_launch(call, NULL));
+	CHECK(kernel_launch(call, nullptr));
 	expect_last_launch_on(0);
 	CHECK(cuCtxSynchronize());
 	expect_no_finding();
@@ -72,7 +72,7 @@ TEST(deliberate_peer_access_is_left_alone_until_it_is_disabled, STRICT)
 	expect_left_alone(operands_call(&operands));
 	EXPECT(operands_added(&operands));
 	CHECK(cuCtxDisablePeerAccess(gpus.data));
-	EXPECT(kernel_launch(operands_call(&operands), NULL));
+	EXPECT(kernel_launch(operands_call(&operands), nullptr));
 }
 
 TEST(collective_is_left_alone, STRICT)
@@ -83,7 +83,7 @@ TEST(collective_is_left_alone, STRICT)
 	CHECK(cuCtxPushCurrent(gpus.data));
 	CUdeviceptr state = gpu_alloc(sizeof(struct barrier_state));
 
-	CHECK(cuCtxPopCurrent(NULL));
+	CHECK(cuCtxPopCurrent(nullptr));
 	expect_left_alone(call_nccl(state, 1, SLOW));
 }
 
@@ -105,7 +105,7 @@ TEST(launch_on_the_other_gpus_stream_is_left_alone, STRICT)
 	CHECK(cuCtxPushCurrent(gpus.data));
 	CUstream stream = gpu_stream(CU_STREAM_DEFAULT);
 
-	CHECK(cuCtxPopCurrent(NULL));
+	CHECK(cuCtxPopCurrent(nullptr));
 	CHECK(kernel_launch(operands_call(&operands), stream));
 	EXPECT(operands_added(&operands));
 	expect_no_finding();

@@ -23,7 +23,7 @@ static struct stall queue_spinner_among_others(CUstream stream)
 
 static void expect_spinner_named(void)
 {
-	EXPECT_EQ(log_count("hang", NULL), 1);
+	EXPECT_EQ(log_count("hang", nullptr), 1);
 	EXPECT_EQ(log_number("hang", "exact"), 1);
 	EXPECT_FIELD("hang", "symbol", "wait_flag");
 	EXPECT_FIELD("hang", "state", "running");
@@ -53,7 +53,7 @@ static void stall_on(CUstream stream)
 static void on_the_default_stream(void)
 {
 	scenario_open();
-	stall_on(NULL);
+	stall_on(nullptr);
 }
 
 static void on_a_stream(void)
@@ -97,7 +97,7 @@ static void stall_and_wait(enum wait wait)
 {
 	CUdeviceptr word = gpu_alloc(4);
 	CUevent event = gpu_event();
-	struct stall stall = queue_spinner_among_others(NULL);
+	struct stall stall = queue_spinner_among_others(nullptr);
 
 	stall_release_when_reported(&stall);
 	switch (wait) {
@@ -108,14 +108,14 @@ static void stall_and_wait(enum wait wait)
 		CHECK(cuMemFree(word));
 		break;
 	case FOR_AN_EVENT:
-		CHECK(cuEventRecord(event, NULL));
+		CHECK(cuEventRecord(event, nullptr));
 		CHECK(cuEventSynchronize(event));
 		break;
 	case FOR_ROOM_IN_THE_QUEUE:
-		launch_times(stall.filler, FLOOD, NULL);
+		launch_times(stall.filler, FLOOD, nullptr);
 		break;
 	case IN_A_LOAD:
-		CHECK(launch_from_module(call_read_global(word), NULL));
+		CHECK(launch_from_module(call_read_global(word), nullptr));
 		break;
 	case ON_THE_CPU:
 		AWAIT(__atomic_load_n(stall.flag, __ATOMIC_ACQUIRE));
@@ -138,7 +138,7 @@ static void stall_in_a_launch(void)
 	struct stall stall = stall_new();
 
 	stall_release_when_reported(&stall);
-	CHECK(kernel_launch(stall.spinner, NULL));
+	CHECK(kernel_launch(stall.spinner, nullptr));
 	CHECK(cuCtxSynchronize());
 	expect_spinner_named();
 }
@@ -169,18 +169,18 @@ TEST(spinner_is_a_candidate_in_a_launch_bound_loop, .env = WATCHED)
 	struct stall stall = stall_new();
 
 	*stall.flag = 1;
-	launch_times(stall.spinner, 100, NULL);
-	CHECK(cuStreamSynchronize(NULL));
+	launch_times(stall.spinner, 100, nullptr);
+	CHECK(cuStreamSynchronize(nullptr));
 	*stall.flag = 0;
 	stall_release_when_reported(&stall);
 	for (int i = 0; i < FLOOD / 10; i++) {
-		launch_times(stall.filler, 10, NULL);
-		CHECK(cuStreamSynchronize(NULL));
+		launch_times(stall.filler, 10, nullptr);
+		CHECK(cuStreamSynchronize(nullptr));
 	}
-	launch_times(stall.filler, 3, NULL);
-	CHECK(kernel_launch(stall.spinner, NULL));
-	launch_times(stall.filler, 3, NULL);
-	CHECK(cuStreamSynchronize(NULL));
+	launch_times(stall.filler, 3, nullptr);
+	CHECK(kernel_launch(stall.spinner, nullptr));
+	launch_times(stall.filler, 3, nullptr);
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_FIELD("hang", log_number("hang", "exact") ? "symbol" : "candidates", "wait_flag");
 }
 
@@ -223,8 +223,8 @@ static void stall_other_streams(void)
 	CHECK(cuEventRecord(event, stalled));
 	CHECK(cuStreamWaitEvent(follower, event, 0));
 	launch_times(stall.filler, 2, follower);
-	launch_times(stall.filler, 2, NULL);
-	AWAIT(log_count("hang", NULL));
+	launch_times(stall.filler, 2, nullptr);
+	AWAIT(log_count("hang", nullptr));
 	usleep(2000 * HANG_AFTER_MS);
 	stall_release(&stall);
 	CHECK(cuCtxSynchronize());
@@ -247,9 +247,9 @@ TEST(wait_for_a_value_has_its_own_wording, IMPATIENT)
 	struct stall stall = stall_new();
 
 	stall_release_when_reported(&stall);
-	CHECK(cuStreamWaitValue32(NULL, gpu_address(stall.flag), 1, CU_STREAM_WAIT_VALUE_EQ));
-	CHECK(kernel_launch(stall.filler, NULL));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuStreamWaitValue32(nullptr, gpu_address(stall.flag), 1, CU_STREAM_WAIT_VALUE_EQ));
+	CHECK(kernel_launch(stall.filler, nullptr));
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_FIELD("hang", "state", "waiting");
 	EXPECT_FIELD("hang", "work", "cuStreamWaitValue32");
 	EXPECT(log_number("hang", "stalled_ms") >= 1000);
@@ -262,8 +262,8 @@ TEST(collective_whose_peer_never_comes_has_its_own_wording, IMPATIENT)
 	struct stall stall = stall_of_collective();
 
 	stall_release_when_reported(&stall);
-	CHECK(kernel_launch(stall.spinner, NULL));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(kernel_launch(stall.spinner, nullptr));
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_FIELD("hang", "state", "collective");
 	EXPECT_FIELD("hang", "message", "is waiting for its peers");
 	EXPECT(log_number("hang", "stalled_ms") >= 1000);
@@ -278,7 +278,7 @@ static void launch_from_new_stream(void *context)
 	CHECK(kernel_launch(call_empty(), stream));
 	CHECK(cuStreamSynchronize(stream));
 	CHECK(cuStreamDestroy(stream));
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
 }
 
 TEST(spinner_is_named_after_hundreds_of_threads_and_streams, .env = WATCHED,
@@ -289,7 +289,7 @@ TEST(spinner_is_named_after_hundreds_of_threads_and_streams, .env = WATCHED,
 	for (int i = 0; i < 300; i++)
 		run_on_thread(launch_from_new_stream, context);
 	stall_on(gpu_stream(0));
-	EXPECT_EQ(log_count("unrecorded_stream", NULL), 0);
+	EXPECT_EQ(log_count("unrecorded_stream", nullptr), 0);
 }
 
 TEST(health_and_dump_show_a_hang_until_it_ends, .env = WATCHED, .needs = NEEDS_SIMULATOR)
@@ -297,7 +297,7 @@ TEST(health_and_dump_show_a_hang_until_it_ends, .env = WATCHED, .needs = NEEDS_S
 	command_install();
 	gpu_open(0);
 
-	struct stall stall = queue_spinner_among_others(NULL);
+	struct stall stall = queue_spinner_among_others(nullptr);
 
 	AWAIT(!strcmp(ps_column("health"), "hung "));
 	EXPECT_PART(command_run(1, "cushion health"), "wait_flag (hangs) has not finished");
@@ -306,13 +306,13 @@ TEST(health_and_dump_show_a_hang_until_it_ends, .env = WATCHED, .needs = NEEDS_S
 	EXPECT_PART(command_run(0, "cushion log"), "wait_flag");
 	stall_release(&stall);
 	CHECK(cuCtxSynchronize());
-	AWAIT(log_count("resumed", NULL));
+	AWAIT(log_count("resumed", nullptr));
 	EXPECT_PART(cushion_on("health", getpid()), " ok");
 }
 
 static void hang_for_good(void)
 {
-	queue_spinner_among_others(NULL);
+	queue_spinner_among_others(nullptr);
 	CHECK(cuCtxSynchronize());
 }
 
@@ -334,10 +334,10 @@ static void never_give_up(void)
 TEST(exit_spares_another_mps_client, .env = WATCHED "CUSHION_ON_HANG=exit",
      .needs = NEEDS_MPS | NEEDS_REAL_GPU)
 {
-	struct neighbour other = neighbour_start(NULL, never_give_up);
+	struct neighbour other = neighbour_start(nullptr, never_give_up);
 
 	EXPECT(neighbour_sms(&other));
 	EXPECT_EQ(child_status(child_start(hang_for_good)), POLICY_HANG_STATUS);
 	EXPECT(neighbour_sms(&other));
-	EXPECT_EQ(log_count("fault", NULL), 0);
+	EXPECT_EQ(log_count("fault", nullptr), 0);
 }

@@ -11,7 +11,7 @@ static void expect_confined(launcher *launch)
 {
 	scenario_open();
 	struct sm_record *record = record_new();
-	CUstream streams[] = {NULL, CU_STREAM_LEGACY, CU_STREAM_PER_THREAD,
+	CUstream streams[] = {nullptr, CU_STREAM_LEGACY, CU_STREAM_PER_THREAD,
 	                      gpu_stream(CU_STREAM_DEFAULT), gpu_stream(CU_STREAM_NON_BLOCKING)};
 
 	for (size_t i = 0; i < sizeof(streams) / sizeof(*streams); i++) {
@@ -56,10 +56,10 @@ TEST_CONFINED(captured_graph_is_confined)
 static void *launch_on_every_stream(void *context)
 {
 	CHECK(cuCtxSetCurrent(context));
-	EXPECT_EQ(sms_seen(NULL), CAP);
+	EXPECT_EQ(sms_seen(nullptr), CAP);
 	EXPECT_EQ(sms_seen(CU_STREAM_PER_THREAD), CAP);
 	EXPECT_EQ(sms_seen(gpu_stream(CU_STREAM_DEFAULT)), CAP);
-	return NULL;
+	return nullptr;
 }
 
 TEST_CONFINED(threads_that_start_together_are_confined)
@@ -68,9 +68,9 @@ TEST_CONFINED(threads_that_start_together_are_confined)
 	pthread_t threads[THREADS];
 
 	for (int i = 0; i < THREADS; i++)
-		EXPECT_EQ(pthread_create(&threads[i], NULL, launch_on_every_stream, context), 0);
+		EXPECT_EQ(pthread_create(&threads[i], nullptr, launch_on_every_stream, context), 0);
 	for (int i = 0; i < THREADS; i++)
-		EXPECT_EQ(pthread_join(threads[i], NULL), 0);
+		EXPECT_EQ(pthread_join(threads[i], nullptr), 0);
 }
 
 TEST_UNCHANGED(bad_launch_keeps_its_error)
@@ -79,7 +79,7 @@ TEST_UNCHANGED(bad_launch_keeps_its_error)
 	struct kernel_call too_wide = call_empty();
 
 	too_wide.threads = 4096;
-	EXPECT_RESULT(kernel_launch(too_wide, NULL), CUDA_ERROR_INVALID_VALUE);
-	CHECK(kernel_launch(call_empty(), NULL));
+	EXPECT_RESULT(kernel_launch(too_wide, nullptr), CUDA_ERROR_INVALID_VALUE);
+	CHECK(kernel_launch(call_empty(), nullptr));
 	CHECK(cuCtxSynchronize());
 }

@@ -29,7 +29,7 @@ static void replace(const char *text)
 
 static void await_sms(unsigned sms)
 {
-	AWAIT(sms_seen(NULL) == sms);
+	AWAIT(sms_seen(nullptr) == sms);
 }
 
 TEST(each_way_of_saving_is_followed, WITH_FILE(""))
@@ -78,14 +78,14 @@ TEST(config_map_swaps_are_followed, .env = "CUSHION_POLICY=gpu.env", .before = m
 	await_sms(64);
 	publish_config_map("..3", FIRST);
 	await_sms(32);
-	EXPECT_EQ(stderr_count(NULL), 0);
+	EXPECT_EQ(stderr_count(nullptr), 0);
 }
 
 static void expect_refusal(const char *reason)
 {
 	AWAIT(log_count("refused_policy", reason) && stderr_count(reason));
-	EXPECT_EQ(sms_seen(NULL), 32);
-	EXPECT_EQ(log_count("policy", NULL), 0);
+	EXPECT_EQ(sms_seen(nullptr), 32);
+	EXPECT_EQ(log_count("policy", nullptr), 0);
 }
 
 TEST(bad_edits_keep_the_last_good_policy, SIMULATED_WITH_FILE(""))
@@ -134,7 +134,7 @@ TEST(file_is_not_read_while_its_writer_pauses, WITH_FILE(""))
 	expect_refusal("has not finished");
 	EXPECT(fputs("CUSHION_SMS=64\n", file) >= 0 && !fclose(file));
 	await_sms(64);
-	AWAIT(log_count("policy", NULL) == 1);
+	AWAIT(log_count("policy", nullptr) == 1);
 }
 
 TEST(environment_still_wins_over_an_edit, SIMULATED_WITH_FILE("CUSHION_SMS=32"))
@@ -143,22 +143,22 @@ TEST(environment_still_wins_over_an_edit, SIMULATED_WITH_FILE("CUSHION_SMS=32"))
 	replace(SECOND);
 	expect_refusal("CUSHION_SMS is overridden by a flag or the environment");
 	live_set("SMS=48");
-	EXPECT_EQ(sms_seen(NULL), 48);
+	EXPECT_EQ(sms_seen(nullptr), 48);
 	live_set("SMS=");
-	EXPECT_EQ(sms_seen(NULL), 32);
+	EXPECT_EQ(sms_seen(nullptr), 32);
 }
 
 TEST(set_wins_over_the_file_until_it_is_taken_back, SIMULATED_WITH_FILE(""))
 {
 	gpu_open(0);
 	output_of("%s/cushion set %d CUSHION_SMS=48", test_build_folder(), getpid());
-	EXPECT_EQ(sms_seen(NULL), 48);
+	EXPECT_EQ(sms_seen(nullptr), 48);
 	replace(SECOND "CUSHION_PRIORITY=urgent\n");
 	AWAIT(log_count("refused_policy", "overridden by cushion set"));
-	EXPECT_EQ(sms_seen(NULL), 48);
+	EXPECT_EQ(sms_seen(nullptr), 48);
 	EXPECT_PART(ps_column("priority"), "urgent");
 	output_of("%s/cushion set %d sms=", test_build_folder(), getpid());
-	EXPECT_EQ(sms_seen(NULL), 64);
+	EXPECT_EQ(sms_seen(nullptr), 64);
 }
 
 TEST(memory_cap_comes_changes_and_goes, WITH_FILE(""))
@@ -194,7 +194,7 @@ static void expect_change_inside_the_partition(void)
 	output_of("echo CUSHION_SMS=64 >>gpu.env");
 	await_sms(64);
 	live_set("SMS=all");
-	EXPECT_EQ(sms_seen(NULL), 100);
+	EXPECT_EQ(sms_seen(nullptr), 100);
 }
 
 TEST_OF(partition_chosen_by_number_is_kept, expect_change_inside_the_partition,
@@ -211,9 +211,9 @@ TEST(starting_grant_is_the_default_floor, IN_A_CAP, .needs = NEEDS_SIMULATOR)
 		output_of("! %s/cushion set %d SMS=16 2>&1", test_build_folder(), getpid()),
 		"16 SMs is below the 32 that the program was shown; start it with a lower CUSHION_MIN_SMS");
 	EXPECT_EQ(log_count("refused_policy", "CUSHION_MIN_SMS"), 1);
-	EXPECT_EQ(sms_seen(NULL), 64);
+	EXPECT_EQ(sms_seen(nullptr), 64);
 	live_set("SMS=25");
-	EXPECT_EQ(sms_seen(NULL), 32);
+	EXPECT_EQ(sms_seen(nullptr), 32);
 }
 
 TEST(process_with_no_floor_cannot_shrink, .needs = NEEDS_SIMULATOR)
@@ -221,14 +221,14 @@ TEST(process_with_no_floor_cannot_shrink, .needs = NEEDS_SIMULATOR)
 	gpu_open(0);
 	EXPECT_REFUSED(getpid(), "SMS=64", "CUSHION_MIN_SMS");
 	live_set("SMS=100%%");
-	EXPECT_EQ(sms_seen(NULL), 132);
+	EXPECT_EQ(sms_seen(nullptr), 132);
 }
 
 TEST(old_driver_refuses_a_cap, .env = "SIM_DRIVER_VERSION=11040", .needs = NEEDS_SIMULATOR)
 {
 	gpu_open(0);
 	EXPECT_REFUSED(getpid(), "SMS=64", "12.5");
-	EXPECT_EQ(sms_seen(NULL), 132);
+	EXPECT_EQ(sms_seen(nullptr), 132);
 }
 
 TEST(endless_changes_leave_room_in_the_log, RESIZABLE, .needs = NEEDS_SIMULATOR, .timeout = 120)
@@ -236,8 +236,8 @@ TEST(endless_changes_leave_room_in_the_log, RESIZABLE, .needs = NEEDS_SIMULATOR,
 	gpu_open(0);
 	for (int i = 0; i < 4010; i++)
 		live_set("SMS=%d", 16 + i % 2 * 8);
-	EXPECT_EQ(log_count("policy", NULL), 4000);
-	EXPECT_EQ(log_count("policy_unlogged", NULL), 1);
+	EXPECT_EQ(log_count("policy", nullptr), 4000);
+	EXPECT_EQ(log_count("policy_unlogged", nullptr), 1);
 	EXPECT_REFUSED(getpid(), "SMS=8", "CUSHION_MIN_SMS");
-	EXPECT_EQ(log_count("refused_policy", NULL), 1);
+	EXPECT_EQ(log_count("refused_policy", nullptr), 1);
 }

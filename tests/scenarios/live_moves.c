@@ -14,7 +14,7 @@ TEST_MOVED(every_kind_of_stream_follows_a_change)
 	static const unsigned sizes[] = {16, 64, GPU_SMS, 32, 16};
 
 	gpu_open(0);
-	CUstream streams[] = {NULL, CU_STREAM_PER_THREAD, gpu_stream(CU_STREAM_DEFAULT),
+	CUstream streams[] = {nullptr, CU_STREAM_PER_THREAD, gpu_stream(CU_STREAM_DEFAULT),
 	                      gpu_stream(CU_STREAM_NON_BLOCKING)};
 
 	for (int i = 0; i < 5; i++) {
@@ -23,8 +23,8 @@ TEST_MOVED(every_kind_of_stream_follows_a_change)
 			EXPECT_EQ(sms_seen(streams[j]), sizes[i]);
 		EXPECT_EQ(shown_sms(), 16);
 	}
-	EXPECT_EQ(log_count("policy", NULL), 5);
-	EXPECT_EQ(stderr_count(NULL), 0);
+	EXPECT_EQ(log_count("policy", nullptr), 5);
+	EXPECT_EQ(stderr_count(nullptr), 0);
 }
 
 /* Each test has only one first change, so the streams' work is all queued before it. */
@@ -32,7 +32,7 @@ TEST_MOVED(each_stream_keeps_its_order_across_moves)
 {
 	gpu_open(0);
 	CUstream streams[] = {gpu_stream(CU_STREAM_NON_BLOCKING), gpu_stream(CU_STREAM_DEFAULT),
-	                      CU_STREAM_PER_THREAD, NULL};
+	                      CU_STREAM_PER_THREAD, nullptr};
 	const char *changes[] = {"SMS=16", "SMS=all", "SMS=64\nPRIORITY=urgent",
 	                         "PRIORITY=background"};
 	trail_t *trails[4];
@@ -66,13 +66,13 @@ static void expect_order_across_a_move(CUstream before, CUstream after)
 TEST_MOVED(default_stream_waits_for_a_blocking_one_across_a_move)
 {
 	gpu_open(0);
-	expect_order_across_a_move(gpu_stream(CU_STREAM_DEFAULT), NULL);
+	expect_order_across_a_move(gpu_stream(CU_STREAM_DEFAULT), nullptr);
 }
 
 TEST_MOVED(blocking_stream_waits_for_the_default_one_across_a_move)
 {
 	gpu_open(0);
-	expect_order_across_a_move(NULL, gpu_stream(CU_STREAM_DEFAULT));
+	expect_order_across_a_move(nullptr, gpu_stream(CU_STREAM_DEFAULT));
 }
 
 TEST_MOVED(waits_and_queries_cover_work_from_before_a_move)
@@ -89,7 +89,7 @@ TEST_MOVED(waits_and_queries_cover_work_from_before_a_move)
 	EXPECT_EQ(*first, 1);
 	AWAIT(cuStreamQuery(CU_STREAM_PER_THREAD) == CUDA_SUCCESS);
 	EXPECT_EQ(*second, 1);
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(*third, 1);
 }
 
@@ -156,14 +156,14 @@ static void *count_up(void *argument)
 	}
 	CHECK(cuStreamSynchronize(worker->stream));
 	EXPECT_EQ(gpu_read(worker->word), expected);
-	return NULL;
+	return nullptr;
 }
 
 TEST_MOVED(threads_launch_through_many_changes)
 {
 	static const char *const priorities[] = {"normal", "urgent", "background"};
 	CUcontext context = gpu_open(0);
-	struct worker workers[WORKERS] = {{.stream = NULL},
+	struct worker workers[WORKERS] = {{.stream = nullptr},
 	                                  {.stream = CU_STREAM_PER_THREAD},
 	                                  {.stream = gpu_stream(CU_STREAM_DEFAULT)},
 	                                  {.stream = gpu_stream(CU_STREAM_NON_BLOCKING)}};
@@ -171,7 +171,7 @@ TEST_MOVED(threads_launch_through_many_changes)
 	for (struct worker *worker = workers; worker < workers + WORKERS; worker++) {
 		worker->context = context;
 		worker->word = gpu_alloc(sizeof(uint32_t));
-		EXPECT_EQ(pthread_create(&worker->thread, NULL, count_up, worker), 0);
+		EXPECT_EQ(pthread_create(&worker->thread, nullptr, count_up, worker), 0);
 	}
 	for (unsigned i = 0; i < 60; i++) {
 		unsigned launches = workers[i % WORKERS].launches;
@@ -182,7 +182,7 @@ TEST_MOVED(threads_launch_through_many_changes)
 	for (int i = 0; i < WORKERS; i++)
 		workers[i].must_stop = true;
 	for (int i = 0; i < WORKERS; i++)
-		EXPECT_EQ(pthread_join(workers[i].thread, NULL), 0);
+		EXPECT_EQ(pthread_join(workers[i].thread, nullptr), 0);
 }
 
 static void expect_capture_survives(unsigned flags)
@@ -230,21 +230,21 @@ TEST(merged_contexts_move_inside_the_new_share, .env = "CUSHION_SMS=64 CUSHION_M
 	CUcontext small = gpu_context(0, 16), large = gpu_context(0, 40);
 	trail_t *trail = trail_new();
 
-	trail_append(trail, 1, NULL);
+	trail_append(trail, 1, nullptr);
 	live_set("SMS=24");
 	CHECK(cuCtxSetCurrent(small));
-	trail_append(trail, 2, NULL);
+	trail_append(trail, 2, nullptr);
 	CHECK(cuCtxSynchronize());
 	EXPECT_EQ(*trail, 12);
-	EXPECT_EQ(sms_seen(NULL), 16);
+	EXPECT_EQ(sms_seen(nullptr), 16);
 	CHECK(cuCtxSetCurrent(large));
-	EXPECT_EQ(sms_seen(NULL), 24);
+	EXPECT_EQ(sms_seen(nullptr), 24);
 
 	live_set("SMS=all");
-	struct sm_record of_large = sms_record(NULL);
+	struct sm_record of_large = sms_record(nullptr);
 
 	CHECK(cuCtxSetCurrent(small));
-	struct sm_record of_small = sms_record(NULL);
+	struct sm_record of_small = sms_record(nullptr);
 
 	EXPECT_EQ(sm_record_count(&of_large), 40);
 	EXPECT_EQ(sm_record_overlap(&of_large, &of_small), 0);
@@ -261,7 +261,7 @@ TEST(moved_context_waits_for_its_work_when_destroyed, .env = "CUSHION_SMS=64 CUS
 	CHECK(cuCtxDestroy(context));
 	EXPECT_EQ(*trail, 1);
 	live_set("SMS=64");
-	EXPECT_EQ(sms_seen(NULL), 64);
+	EXPECT_EQ(sms_seen(nullptr), 64);
 }
 
 TEST(change_holds_before_the_first_context_and_after_a_reset, RESIZABLE, .needs = NEEDS_SIMULATOR)
@@ -270,11 +270,11 @@ TEST(change_holds_before_the_first_context_and_after_a_reset, RESIZABLE, .needs 
 	EXPECT_EQ(shown_sms(), 16);
 	live_set("SMS=48");
 	gpu_open(0);
-	EXPECT_EQ(sms_seen(NULL), 48);
+	EXPECT_EQ(sms_seen(nullptr), 48);
 	live_set("SMS=64");
 	CHECK(cuDevicePrimaryCtxReset(0));
 	gpu_open(0);
-	EXPECT_EQ(sms_seen(NULL), 64);
+	EXPECT_EQ(sms_seen(nullptr), 64);
 }
 
 TEST(change_reaches_every_gpu_or_none, RESIZABLE, .needs = NEEDS_SIMULATOR | NEEDS_TWO_GPUS)
@@ -286,12 +286,12 @@ TEST(change_reaches_every_gpu_or_none, RESIZABLE, .needs = NEEDS_SIMULATOR | NEE
 
 	EXPECT_REFUSED(getpid(), "SMS=64", "green contexts of its own");
 	gpu_open(0);
-	EXPECT_EQ(sms_seen(NULL), 48);
+	EXPECT_EQ(sms_seen(nullptr), 48);
 	CHECK(cuGreenCtxDestroy(own));
 	live_set("SMS=64");
 	for (int gpu = 0; gpu < 3; gpu++) {
 		gpu_open(gpu);
-		EXPECT_EQ(sms_seen(NULL), 64);
+		EXPECT_EQ(sms_seen(nullptr), 64);
 	}
 }
 
@@ -301,20 +301,20 @@ TEST(change_that_the_driver_refuses_can_be_tried_again, .env = "CUSHION_SMS=32",
 	gpu_open(0);
 	sim_fail_next("cuGreenCtxCreate", CUDA_ERROR_OUT_OF_MEMORY);
 	EXPECT_REFUSED(getpid(), "SMS=64\nPRIORITY=urgent", "OUT_OF_MEMORY");
-	EXPECT_EQ(sms_seen(NULL), 32);
+	EXPECT_EQ(sms_seen(nullptr), 32);
 	EXPECT_PART(ps_column("priority"), "normal");
 	live_set("SMS=64");
-	EXPECT_EQ(sms_seen(NULL), 64);
+	EXPECT_EQ(sms_seen(nullptr), 64);
 }
 
 TEST(priority_comes_and_goes_in_a_process_that_had_no_policy, .needs = NEEDS_SIMULATOR)
 {
 	gpu_open(0);
 	live_set("PRIORITY=urgent");
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
 	EXPECT(sim_last_launch()->priority < 0);
 	live_set("PRIORITY=");
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
 	EXPECT_EQ(sim_last_launch()->priority, 0);
 }
 
@@ -339,7 +339,7 @@ TEST(a_thousand_changes_leave_nothing_behind, RESIZABLE, .needs = NEEDS_SIMULATO
 	for (int i = 0; i < 1000; i++) {
 		live_set("SMS=%d", 16 + i % 16 * 8);
 		CHECK(kernel_launch(call_empty(), stream));
-		CHECK(cuStreamSynchronize(NULL));
+		CHECK(cuStreamSynchronize(nullptr));
 		for (int j = 0; i == 100 && j < 3; j++)
 			counts[j] = sim_live(kinds[j]);
 	}

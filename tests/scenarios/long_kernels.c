@@ -16,7 +16,7 @@ static void become_urgent(void)
 
 static struct neighbour open_beside_urgent(void)
 {
-	struct neighbour urgent = neighbour_start(NULL, become_urgent);
+	struct neighbour urgent = neighbour_start(nullptr, become_urgent);
 
 	EXPECT(neighbour_sms(&urgent));
 	gpu_open(0);
@@ -32,8 +32,8 @@ static unsigned sms_of_runs_lasting(int runs, uint64_t ns)
 	for (int run = 0; run < runs; run++) {
 		memset(state, 0, sizeof(*state));
 		CHECK(kernel_launch(call_grid_barrier(gpu_address(state), blocks, ns / (WAVES - 1)),
-		                    NULL));
-		CHECK(cuStreamSynchronize(NULL));
+		                    nullptr));
+		CHECK(cuStreamSynchronize(nullptr));
 	}
 	return sm_record_count(&state->sms);
 }
@@ -51,7 +51,7 @@ TEST(very_long_kernel_leaves_a_quarter_of_the_gpu, BACKGROUND, .needs = NEEDS_MP
 	unsigned sms = sms_of_kernel_lasting(MILLISECONDS(6));
 
 	EXPECT(sms > shown_sms() / 2U && sms <= shown_sms() * 3U / 4);
-	EXPECT_EQ(sms_seen(NULL), shown_sms());
+	EXPECT_EQ(sms_seen(nullptr), shown_sms());
 }
 
 TEST(rare_long_kernel_leaves_half, BACKGROUND, .needs = NEEDS_MPS | NEEDS_SIMULATOR)
@@ -61,7 +61,7 @@ TEST(rare_long_kernel_leaves_half, BACKGROUND, .needs = NEEDS_MPS | NEEDS_SIMULA
 	CUdeviceptr word = gpu_alloc(4);
 
 	for (int i = 0; i < 3000; i++)
-		CHECK(kernel_launch(call_spin_write(word, 1, MICROSECONDS(200)), NULL));
+		CHECK(kernel_launch(call_spin_write(word, 1, MICROSECONDS(200)), nullptr));
 	EXPECT_EQ(sms_of_kernel_lasting(MILLISECONDS(2)), 64);
 }
 
@@ -81,9 +81,9 @@ TEST(narrowed_kernel_keeps_its_place, BACKGROUND, .needs = NEEDS_MPS | NEEDS_SIM
 	CUdeviceptr state = gpu_alloc(sizeof(struct barrier_state));
 	unsigned first = sim_launch_count();
 
-	CHECK(kernel_launch(call_empty(), NULL));
-	CHECK(kernel_launch(call_grid_barrier(state, 2 * WAVES * shown_sms(), 1), NULL));
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
+	CHECK(kernel_launch(call_grid_barrier(state, 2 * WAVES * shown_sms(), 1), nullptr));
+	CHECK(kernel_launch(call_empty(), nullptr));
 	EXPECT_EQ(sim_sm_count(sim_launch_at(first + 1)), 96);
 	EXPECT(sim_happens_before(sim_launch_at(first), sim_launch_at(first + 1)));
 	EXPECT(sim_happens_before(sim_launch_at(first + 1), sim_launch_at(first + 2)));
@@ -99,8 +99,8 @@ TEST(kernel_whose_blocks_may_meet_is_never_narrowed, BACKGROUND,
 
 	call.blocks = 2 * shown_sms();
 	for (int run = 0; run < 4; run++) {
-		CHECK(kernel_launch(call, NULL));
-		CHECK(cuStreamSynchronize(NULL));
+		CHECK(kernel_launch(call, nullptr));
+		CHECK(cuStreamSynchronize(nullptr));
 	}
 	EXPECT_EQ(sim_sm_count(sim_last_launch()), shown_sms());
 }

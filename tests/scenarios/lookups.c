@@ -26,7 +26,7 @@ static void expect_confined(void *function, CUstream null_stream_means)
 	struct sm_record *record = record_new();
 	struct kernel_call call = record_call(record);
 
-	CHECK(launch(launchable(&call), SHAPE(call), NULL, kernel_params(&call), NULL));
+	CHECK(launch(launchable(&call), SHAPE(call), nullptr, kernel_params(&call), nullptr));
 	EXPECT_EQ(record_take(record, null_stream_means), CAP);
 }
 
@@ -34,7 +34,7 @@ static void *look_up(PFN_cuGetProcAddress_v12000 lookup, const char *name, int v
                      cuuint64_t flags)
 {
 	CUdriverProcAddressQueryResult found;
-	void *function = NULL;
+	void *function = nullptr;
 
 	CHECK(lookup(name, &function, version, flags, &found));
 	EXPECT_EQ(found, CU_GET_PROC_ADDRESS_SUCCESS);
@@ -105,7 +105,7 @@ TEST(function_with_the_longest_name_is_known, IN_A_CAP)
 TEST_UNCHANGED(get_proc_address_finds_nothing_newer_than_the_version_asked_for)
 {
 	CUdriverProcAddressQueryResult found;
-	void *function = NULL;
+	void *function = nullptr;
 
 	cuGetProcAddress("cuLaunchKernelEx", &function, 11000, 0, &found);
 	EXPECT_EQ(found, CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT);

@@ -26,7 +26,7 @@ static void plain_memory(void)
 	CHECK(cuMemFreeHost(gpu_alloc_host(MIB(64))));
 	CHECK(cuMemFree(first));
 	CHECK(cuMemAlloc(&first, MIB(256)));
-	CHECK(cuMemFreeAsync(first, NULL));
+	CHECK(cuMemFreeAsync(first, nullptr));
 }
 
 static void arrays(void)
@@ -95,7 +95,7 @@ static void growth_of_a_pool(void)
 	CUdeviceptr plain, pooled;
 
 	CHECK(cuMemAlloc(&plain, MIB(254)));
-	EXPECT_FULL(cuMemAllocAsync(&pooled, 1, NULL));
+	EXPECT_FULL(cuMemAllocAsync(&pooled, 1, nullptr));
 	EXPECT_EQ(free_mib(), 2);
 	CHECK(cuMemFree(plain));
 }
@@ -105,14 +105,14 @@ static void own_pool(void)
 	CUmemoryPool pool = keeping_pool();
 	CUdeviceptr address;
 
-	EXPECT_FULL(cuMemAllocFromPoolAsync(&address, MIB(257), pool, NULL));
-	CHECK(cuMemAllocFromPoolAsync(&address, MIB(192), pool, NULL));
-	CHECK(cuMemFreeAsync(address, NULL));
+	EXPECT_FULL(cuMemAllocFromPoolAsync(&address, MIB(257), pool, nullptr));
+	CHECK(cuMemAllocFromPoolAsync(&address, MIB(192), pool, nullptr));
+	CHECK(cuMemFreeAsync(address, nullptr));
 	CHECK(cuCtxSynchronize());
 	EXPECT_EQ(free_mib(), 64);
 	CHECK(try_mib(256));
 
-	CHECK(cuMemAllocFromPoolAsync(&address, MIB(192), pool, NULL));
+	CHECK(cuMemAllocFromPoolAsync(&address, MIB(192), pool, nullptr));
 	CHECK(cuMemPoolDestroy(pool));
 	EXPECT_FULL(try_mib(65));
 	CHECK(cuCtxSynchronize());
@@ -210,7 +210,7 @@ TEST(each_gpu_has_its_own_cap, .env = "CUSHION_MEMORY=25%",
 	for (int gpu = 0; gpu < 2; gpu++) {
 		gpu_open(gpu);
 		EXPECT_EQ(total_mib(gpu), 20480);
-		CHECK(cuMemAllocAsync(&address, MIB(1024), NULL));
+		CHECK(cuMemAllocAsync(&address, MIB(1024), nullptr));
 		EXPECT_EQ(free_mib(), 20480 - 1024);
 	}
 }
@@ -237,7 +237,7 @@ static void *take_what_fits(void *context)
 		try_mib(2);
 	while (!cuMemAlloc(&address, MIB(2)))
 		granted += 2;
-	return NULL;
+	return nullptr;
 }
 
 TEST(threads_get_exactly_the_cap, .env = CAPPED, SIMULATED)
@@ -246,9 +246,9 @@ TEST(threads_get_exactly_the_cap, .env = CAPPED, SIMULATED)
 	pthread_t threads[THREADS];
 
 	for (int i = 0; i < THREADS; i++)
-		EXPECT(!pthread_create(&threads[i], NULL, take_what_fits, context));
+		EXPECT(!pthread_create(&threads[i], nullptr, take_what_fits, context));
 	for (int i = 0; i < THREADS; i++)
-		pthread_join(threads[i], NULL);
+		pthread_join(threads[i], nullptr);
 	EXPECT_EQ(granted, 256);
 }
 
@@ -257,7 +257,7 @@ TEST(no_cap_changes_nothing, SIMULATED)
 	CUdeviceptr address;
 
 	gpu_open(0);
-	CHECK(cuMemAllocAsync(&address, MIB(1024), NULL));
+	CHECK(cuMemAllocAsync(&address, MIB(1024), nullptr));
 	EXPECT_EQ(total_mib(0), 81920);
 	EXPECT_EQ(free_mib(), 81920 - 1024);
 }

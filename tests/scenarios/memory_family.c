@@ -22,7 +22,7 @@ struct holder {
 };
 
 /* Started again with HOLD=MIB, this program takes up to PIECES blocks of that size, and waits. */
-__attribute__((constructor)) static void hold_if_asked(void)
+[[gnu::constructor]] static void hold_if_asked(void)
 {
 	const char *asked = getenv("HOLD");
 	CUdeviceptr address;
@@ -68,7 +68,7 @@ static void holder_kill(struct holder holder)
 	pclose(holder.output);
 }
 
-#define NVML(library, name) ((__typeof__(name) *)dlsym(library, #name))
+#define NVML(library, name) ((typeof(name) *)dlsym(library, #name))
 
 int nvmlInit_v2(void);
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, void **gpu);
@@ -192,7 +192,7 @@ TEST(forked_child_does_not_keep_a_dead_parents_share, CAPPED, SIMULATED)
 			pause();
 		_exit(0);
 	}
-	EXPECT_EQ(waitpid(parent, NULL, 0), parent);
+	EXPECT_EQ(waitpid(parent, nullptr, 0), parent);
 	EXPECT_EQ(read(ready[0], &byte, 1), 1);
 	EXPECT_EQ(holder_new("HOLD=500").held, 500);
 }
@@ -202,9 +202,9 @@ TEST(idle_pool_gives_its_room_to_the_others, CAPPED, SIMULATED)
 	CUdeviceptr address;
 
 	gpu_open(0);
-	CHECK(cuMemAllocAsync(&address, MIB(400), NULL));
-	CHECK(cuMemFreeAsync(address, NULL));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuMemAllocAsync(&address, MIB(400), nullptr));
+	CHECK(cuMemFreeAsync(address, nullptr));
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(holder_new("HOLD=500").held, 500);
 }
 
@@ -212,7 +212,7 @@ TEST(nvml_shows_a_share_before_cuda_is_used, .env = "CUSHION_MEMORY=25%", SIMULA
 {
 	EXPECT(!dlsym(RTLD_DEFAULT, "nvmlDeviceGetMemoryInfo"));
 	expect_in_nvml(20480, 0);
-	EXPECT_EQ(log_count(NULL, NULL), 0);
+	EXPECT_EQ(log_count(nullptr, nullptr), 0);
 }
 
 TEST(nvml_is_unchanged_with_no_cap, SIMULATED)

@@ -30,7 +30,7 @@ static void expect_current(CUcontext context, unsigned sms)
 	CHECK(cuCtxGetFlags(&flags));
 	EXPECT_EQ(flags & CU_CTX_SCHED_MASK, CU_CTX_SCHED_YIELD);
 	EXPECT_EQ(affinity(), sms);
-	EXPECT_EQ(sms_seen(NULL), sms);
+	EXPECT_EQ(sms_seen(nullptr), sms);
 }
 
 TEST(every_version_of_create_merges, .env = "CUSHION_SMS=64")
@@ -38,7 +38,7 @@ TEST(every_version_of_create_merges, .env = "CUSHION_SMS=64")
 	PFN_cuCtxCreate_v3020 create_v2 = dlsym(RTLD_DEFAULT, "cuCtxCreate_v2");
 	PFN_cuCtxCreate_v11040 create_v3 = dlsym(RTLD_DEFAULT, "cuCtxCreate_v3");
 	CUexecAffinityParam ten = {CU_EXEC_AFFINITY_TYPE_SM_COUNT, {{10}}};
-	CUctxCreateParams parameters = {&ten, 1, NULL};
+	CUctxCreateParams parameters = {&ten, 1, nullptr};
 	CUcontext context;
 
 	CHECK(cuInit(0));
@@ -46,11 +46,11 @@ TEST(every_version_of_create_merges, .env = "CUSHION_SMS=64")
 	expect_current(context, 64);
 	CHECK(create_v3(&context, &ten, 1, CU_CTX_SCHED_YIELD, 0));
 	expect_current(context, 16);
-	CHECK(create_v3(&context, NULL, 0, CU_CTX_SCHED_YIELD, 0));
+	CHECK(create_v3(&context, nullptr, 0, CU_CTX_SCHED_YIELD, 0));
 	expect_current(context, 64);
 	CHECK(cuCtxCreate(&context, &parameters, CU_CTX_SCHED_YIELD, 0));
 	expect_current(context, 16);
-	CHECK(cuCtxCreate(&context, NULL, CU_CTX_SCHED_YIELD, 0));
+	CHECK(cuCtxCreate(&context, nullptr, CU_CTX_SCHED_YIELD, 0));
 	expect_current(context, 64);
 }
 
@@ -63,9 +63,9 @@ static void expect_counts_granted(void)
 	EXPECT(supported);
 	gpu_context(0, 10);
 	EXPECT_EQ(affinity(), test_current()->argument);
-	EXPECT_EQ(sms_seen(NULL), test_current()->argument);
+	EXPECT_EQ(sms_seen(nullptr), test_current()->argument);
 	gpu_context(0, 40);
-	EXPECT_EQ(sms_seen(NULL), 40);
+	EXPECT_EQ(sms_seen(nullptr), 40);
 }
 
 TEST_OF(sm_count_is_rounded_up_without_mps, expect_counts_granted, .argument = 16)
@@ -88,7 +88,7 @@ static void expect_real_contexts(void)
 {
 	gpu_open(0);
 	gpu_context(0, 0);
-	EXPECT_EQ(sms_seen(NULL), shown_sms());
+	EXPECT_EQ(sms_seen(nullptr), shown_sms());
 	EXPECT_EQ(sim_live(SIM_CONTEXT), test_current()->argument);
 }
 
@@ -105,20 +105,20 @@ TEST(native_context_is_refused_in_a_cap, .env = "CUSHION_SMS=32 CUSHION_CONTEXTS
 
 	EXPECT(gpu_try_context(&context, 0, 0) != CUDA_SUCCESS);
 	EXPECT(gpu_current() == primary);
-	EXPECT_EQ(log_count("refused_context", NULL), 1);
+	EXPECT_EQ(log_count("refused_context", nullptr), 1);
 }
 
 static struct sm_record sms_of_new_context(unsigned sms)
 {
 	gpu_context(0, sms);
-	return sms_record(NULL);
+	return sms_record(nullptr);
 }
 
 TEST(contexts_are_placed_apart_inside_the_share,
      .env = "CUSHION_PARTITIONS=a:32,b:64 CUSHION_PARTITION=b")
 {
 	gpu_open(0);
-	struct sm_record share = sms_record(NULL);
+	struct sm_record share = sms_record(nullptr);
 	struct sm_record first = sms_of_new_context(16);
 	CUcontext first_context = gpu_current();
 	struct sm_record second = sms_of_new_context(40);
@@ -150,7 +150,7 @@ TEST_LIKE_REAL(context_stack_is_kept)
 	CHECK(cuCtxPushCurrent(primary));
 	CHECK(cuCtxSetCurrent(second));
 	EXPECT(gpu_current() == second);
-	CHECK(cuCtxSetCurrent(NULL));
+	CHECK(cuCtxSetCurrent(nullptr));
 	EXPECT(gpu_current() == first);
 	CHECK(cuCtxDestroy(second));
 	EXPECT(gpu_current() == first);
@@ -204,7 +204,7 @@ TEST_LIKE_REAL(destroyed_context_lower_in_the_stack_gives_an_error)
 
 	gpu_context(0, 0);
 	CHECK(cuCtxDestroy(lower));
-	CHECK(cuCtxPopCurrent(NULL));
+	CHECK(cuCtxPopCurrent(nullptr));
 	EXPECT_RESULT(cuMemAlloc(&memory, 4096), CUDA_ERROR_CONTEXT_IS_DESTROYED);
 }
 
@@ -212,7 +212,8 @@ static void live_one_life(CUstream lasting)
 {
 	CUcontext context = gpu_context(0, CAP);
 	CUfunction function = kernel_function(KERNEL_EMPTY);
-	CUstream streams[] = {NULL, CU_STREAM_PER_THREAD, gpu_stream(CU_STREAM_DEFAULT), lasting};
+	CUstream streams[] = {nullptr, CU_STREAM_PER_THREAD, gpu_stream(CU_STREAM_DEFAULT),
+	                      lasting};
 
 	gpu_alloc(4096);
 	gpu_alloc_host(4096);
@@ -229,7 +230,7 @@ TEST(partition_of_a_destroyed_context_serves_the_next, .needs = NEEDS_SIMULATOR)
 	CHECK(cuCtxDestroy(gpu_context(0, 16)));
 	sim_fail_next("cuGreenCtxCreate", CUDA_ERROR_OUT_OF_MEMORY);
 	gpu_context(0, 16);
-	EXPECT_EQ(sms_seen(NULL), 16);
+	EXPECT_EQ(sms_seen(nullptr), 16);
 }
 
 TEST(spare_partitions_are_few, .env = "CUSHION_SM_STEP=2", .needs = NEEDS_SIMULATOR)

@@ -126,7 +126,7 @@ MPS_TEST(partitions_without_mps_are_told_that_they_take_turns, .env = TABLE)
 {
 	EXPECT(!joins());
 	EXPECT_EQ(stderr_count("take turns"), 1);
-	EXPECT_EQ(log_count("no_mps", NULL), 1);
+	EXPECT_EQ(log_count("no_mps", nullptr), 1);
 }
 
 MPS_TEST(

@@ -14,15 +14,15 @@ static void outlast(unsigned limits)
 static void expect_silence(void)
 {
 	CHECK(cuCtxSynchronize());
-	EXPECT_EQ(log_count("hang", NULL), 0);
-	EXPECT_EQ(stderr_count(NULL), 0);
+	EXPECT_EQ(log_count("hang", nullptr), 0);
+	EXPECT_EQ(stderr_count(nullptr), 0);
 }
 
 /* It never waits for its work, and the last of that has no marker. */
 TEST(idle_process_is_not_reported, .env = WATCHED)
 {
 	gpu_open(0);
-	launch_times(call_empty(), 1000, NULL);
+	launch_times(call_empty(), 1000, nullptr);
 	launch_times(call_empty(), 1000, gpu_stream(0));
 	launch_times(call_empty(), 10, CU_STREAM_PER_THREAD);
 	CHECK(cuEventRecord(gpu_event(), CU_STREAM_PER_THREAD));
@@ -37,7 +37,7 @@ static void capture_slowly(void)
 	CUstream stream = gpu_stream(0);
 	trail_t *trail = trail_new();
 
-	launch_times(call_empty(), 1000, NULL);
+	launch_times(call_empty(), 1000, nullptr);
 	launch_times(call_empty(), 1000, stream);
 	CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
 	trail_append(trail, 2, stream);
@@ -61,9 +61,9 @@ TEST_OF(traced_capture_is_neither_reported_nor_spoiled, capture_slowly,
 
 static void stall_for_three_limits(struct stall stall)
 {
-	CHECK(kernel_launch(stall.spinner, NULL));
+	CHECK(kernel_launch(stall.spinner, nullptr));
 	outlast(3);
-	EXPECT_RESULT(cuStreamQuery(NULL), CUDA_ERROR_NOT_READY);
+	EXPECT_RESULT(cuStreamQuery(nullptr), CUDA_ERROR_NOT_READY);
 	stall_release(&stall);
 	expect_silence();
 }
@@ -100,7 +100,7 @@ TEST(deep_queue_of_slow_kernels_is_not_reported, .env = WATCHED)
 		CHECK(kernel_launch_function(function,
 		                             call_wait_flag(gpu_address(flags + i),
 		                                            gpu_address(stall.flag), STALL_LIMIT),
-		                             NULL));
+		                             nullptr));
 	for (int i = 0; i < COUNT; i++) {
 		__atomic_store_n(flags + i, 1, __ATOMIC_RELEASE);
 		if (i >= SLOW_FROM)
@@ -116,9 +116,9 @@ TEST(host_can_queue_as_far_ahead_as_without_markers)
 
 	struct stall stall = stall_new();
 
-	CHECK(kernel_launch(stall.spinner, NULL));
+	CHECK(kernel_launch(stall.spinner, nullptr));
 	usleep(5000);
-	launch_times(stall.filler, 900, NULL);
+	launch_times(stall.filler, 900, nullptr);
 	stall_release(&stall);
 	expect_silence();
 	EXPECT_EQ(stall.flag[1], 1);
@@ -128,7 +128,7 @@ static void stop_during_a_kernel(void)
 {
 	struct stall stall = stall_new();
 
-	CHECK(kernel_launch(stall.spinner, NULL));
+	CHECK(kernel_launch(stall.spinner, nullptr));
 	usleep(1000 * HANG_AFTER_MS / 4);
 	raise(SIGSTOP);
 	stall_release(&stall);
@@ -140,7 +140,7 @@ TEST(time_while_stopped_does_not_count, .env = WATCHED, .needs = NEEDS_SIMULATOR
 {
 	pid_t pid = child_start(stop_during_a_kernel);
 
-	EXPECT_EQ(waitpid(pid, NULL, WUNTRACED), pid);
+	EXPECT_EQ(waitpid(pid, nullptr, WUNTRACED), pid);
 	outlast(2);
 	kill(pid, SIGCONT);
 	EXPECT_EQ(child_status(pid), 0);
@@ -151,7 +151,7 @@ static void keep_the_gate_closed(void)
 	struct stall stall = stall_new();
 
 	AWAIT(!access("started", F_OK));
-	CHECK(kernel_launch(stall.spinner, NULL));
+	CHECK(kernel_launch(stall.spinner, nullptr));
 	test_write_file("closed", "");
 	AWAIT(!access("finished", F_OK));
 	stall_release(&stall);
@@ -191,5 +191,5 @@ TEST(time_at_the_gate_does_not_count, .env = "CUSHION_PRIORITY=urgent", .timeout
 		"0\n"));
 	test_write_file("finished", "");
 	EXPECT_EQ(child_status(urgent), 0);
-	EXPECT_EQ(log_count("hang", NULL), 0);
+	EXPECT_EQ(log_count("hang", nullptr), 0);
 }

@@ -12,8 +12,8 @@ TEST_UNCHANGED(default_and_blocking_streams_wait_for_each_other)
 	CUstream blocking = gpu_stream(CU_STREAM_DEFAULT);
 
 	trail_append(trail, 1, blocking);
-	trail_append(trail, 2, NULL);
-	trail_append(trail, 1, NULL);
+	trail_append(trail, 2, nullptr);
+	trail_append(trail, 1, nullptr);
 	trail_append(trail, 3, blocking);
 	CHECK(cuStreamSynchronize(blocking));
 	EXPECT_EQ(*trail, 1213);
@@ -24,8 +24,8 @@ TEST_UNCHANGED(other_streams_do_not_wait_for_each_other)
 	scenario_open();
 	CUstream free_running = gpu_stream(CU_STREAM_NON_BLOCKING);
 
-	EXPECT(run_side_by_side(NULL, free_running));
-	EXPECT(run_side_by_side(free_running, NULL));
+	EXPECT(run_side_by_side(nullptr, free_running));
+	EXPECT(run_side_by_side(free_running, nullptr));
 	EXPECT(run_side_by_side(gpu_stream(CU_STREAM_DEFAULT), gpu_stream(CU_STREAM_DEFAULT)));
 }
 
@@ -37,11 +37,11 @@ TEST_UNCHANGED(waiting_for_the_default_stream_covers_blocking_streams)
 	CUresult state;
 
 	trail_append(trail, 1, blocking);
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(*trail, 1);
 
 	trail_append(trail, 1, blocking);
-	while ((state = cuStreamQuery(NULL)) == CUDA_ERROR_NOT_READY)
+	while ((state = cuStreamQuery(nullptr)) == CUDA_ERROR_NOT_READY)
 		continue;
 	CHECK(state);
 	EXPECT_EQ(*trail, 11);
@@ -57,10 +57,10 @@ TEST_UNCHANGED(events_on_the_default_stream_reach_blocking_streams)
 
 	trail_append(trail, 1, free_running);
 	CHECK(cuEventRecord(event, free_running));
-	CHECK(cuStreamWaitEvent(NULL, event, 0));
+	CHECK(cuStreamWaitEvent(nullptr, event, 0));
 	trail_append(trail, 2, blocking);
 	trail_append(trail, 1, blocking);
-	CHECK(cuEventRecord(event, NULL));
+	CHECK(cuEventRecord(event, nullptr));
 	CHECK(cuEventSynchronize(event));
 	EXPECT_EQ(*trail, 121);
 }
@@ -73,8 +73,8 @@ TEST_UNCHANGED(graphs_follow_the_legacy_rules)
 	CUgraphExec slow = gpu_capture(trail_call(trail, 1), blocking);
 
 	CHECK(cuGraphLaunch(slow, blocking));
-	trail_append(trail, 2, NULL);
-	CHECK(cuGraphLaunch(slow, NULL));
+	trail_append(trail, 2, nullptr);
+	CHECK(cuGraphLaunch(slow, nullptr));
 	trail_append(trail, 3, blocking);
 	CHECK(cuStreamSynchronize(blocking));
 	EXPECT_EQ(*trail, 1213);
@@ -88,8 +88,8 @@ TEST_UNCHANGED(default_stream_waits_for_a_destroyed_blocking_stream)
 
 	trail_append(trail, 1, blocking);
 	CHECK(cuStreamDestroy(blocking));
-	trail_append(trail, 2, NULL);
-	CHECK(cuStreamSynchronize(NULL));
+	trail_append(trail, 2, nullptr);
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(*trail, 12);
 }
 
@@ -107,9 +107,9 @@ TEST_UNCHANGED(empty_default_stream_kernel_joins_blocking_streams)
 	for (int layer = 0; layer < 4; layer++) {
 		for (int group = 0; group < GROUPS; group++)
 			trail_append(trails[(group + layer) % GROUPS], group + 1, streams[group]);
-		CHECK(kernel_launch(call_empty(), NULL));
+		CHECK(kernel_launch(call_empty(), nullptr));
 	}
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(*trails[0], 1321);
 	EXPECT_EQ(*trails[1], 2132);
 	EXPECT_EQ(*trails[2], 3213);
@@ -133,9 +133,9 @@ TEST_UNCHANGED(threads_share_one_default_stream)
 	struct prefetch prefetch = {.context = scenario_open()};
 
 	prefetch.trail = trail_new();
-	trail_append(prefetch.trail, 1, NULL);
+	trail_append(prefetch.trail, 1, nullptr);
 	run_on_thread(append_on_a_new_stream, &prefetch);
-	trail_append(prefetch.trail, 3, NULL);
-	CHECK(cuStreamSynchronize(NULL));
+	trail_append(prefetch.trail, 3, nullptr);
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(*prefetch.trail, 123);
 }

@@ -9,7 +9,7 @@
 static void expect_granted(void)
 {
 	gpu_open(0);
-	EXPECT_EQ(sms_seen(NULL), test_current()->argument);
+	EXPECT_EQ(sms_seen(nullptr), test_current()->argument);
 	EXPECT_EQ(shown_sms(), test_current()->argument);
 }
 
@@ -27,7 +27,7 @@ TEST(minimum_is_the_count_shown, .env = "CUSHION_SMS=32 CUSHION_MIN_SMS=16")
 {
 	gpu_open(0);
 	EXPECT_EQ(shown_sms(), 16);
-	EXPECT_EQ(sms_seen(NULL), 32);
+	EXPECT_EQ(sms_seen(nullptr), 32);
 }
 
 TEST(log_gives_the_request_and_the_grant, .env = "CUSHION_SMS=50")
@@ -44,7 +44,7 @@ TEST(every_gpu_gets_the_cap, IN_A_CAP, .needs = NEEDS_TWO_GPUS)
 
 		gpu_open(gpu);
 		EXPECT_EQ(gpu_attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), CAP);
-		EXPECT_EQ(sms_seen(NULL), CAP);
+		EXPECT_EQ(sms_seen(nullptr), CAP);
 		EXPECT_EQ(sms_seen(CU_STREAM_PER_THREAD), CAP);
 		EXPECT_EQ(sms_seen(gpu_stream(CU_STREAM_DEFAULT)), CAP);
 		if (test_on_simulator())
@@ -74,7 +74,7 @@ static void expect_disjoint(const char *const names[3], const unsigned sizes[3])
 	struct neighbour tenants[3];
 
 	for (int i = 0; i < 3; i++)
-		tenants[i] = neighbour_start(names[i], NULL);
+		tenants[i] = neighbour_start(names[i], nullptr);
 	for (int i = 0; i < 3; i++)
 		EXPECT_EQ(neighbour_sms(&tenants[i]), sizes[i]);
 	for (int i = 0; i < 3; i++) {
@@ -101,10 +101,10 @@ TEST(auto_gives_each_tenant_its_own_partition, .env = "CUSHION_PARTITIONS=3")
 
 TEST(auto_avoids_a_partition_taken_by_name, .env = "CUSHION_PARTITIONS=a:32,b:32")
 {
-	struct neighbour named = neighbour_start("a", NULL);
+	struct neighbour named = neighbour_start("a", nullptr);
 
 	EXPECT_EQ(neighbour_sms(&named), 32);
-	struct neighbour other = neighbour_start("auto", NULL);
+	struct neighbour other = neighbour_start("auto", nullptr);
 
 	EXPECT_EQ(neighbour_sms(&other), 32);
 	EXPECT_EQ(sm_record_overlap(&named.sms, &other.sms), 0);
@@ -114,15 +114,16 @@ TEST(auto_avoids_a_partition_taken_by_name, .env = "CUSHION_PARTITIONS=a:32,b:32
 
 TEST(auto_stops_when_all_are_taken_until_a_holder_is_killed, .env = "CUSHION_PARTITIONS=a:32,b:32")
 {
-	struct neighbour holders[] = {neighbour_start("auto", NULL), neighbour_start("auto", NULL)};
+	struct neighbour holders[] = {neighbour_start("auto", nullptr),
+	                              neighbour_start("auto", nullptr)};
 
 	EXPECT_EQ(neighbour_sms(&holders[0]) + neighbour_sms(&holders[1]), 64);
-	struct neighbour third = neighbour_start("auto", NULL);
+	struct neighbour third = neighbour_start("auto", nullptr);
 
 	EXPECT_EQ(neighbour_status(&third), 125);
 
 	neighbour_kill(&holders[0]);
-	struct neighbour heir = neighbour_start("auto", NULL);
+	struct neighbour heir = neighbour_start("auto", nullptr);
 
 	EXPECT_EQ(neighbour_sms(&heir), 32);
 	EXPECT_EQ(sm_record_overlap(&heir.sms, &holders[0].sms), 32);

@@ -12,13 +12,14 @@ TEST_CONFINED(per_thread_launch_calls_are_confined)
 	scenario_open();
 	struct sm_record *record = record_new();
 	struct kernel_call call = record_call(record);
-	CUlaunchConfig config = launch_config(&call, NULL);
+	CUlaunchConfig config = launch_config(&call, nullptr);
 
-	CHECK(cuLaunchKernel(launchable(&call), SHAPE(call), NULL, kernel_params(&call), NULL));
+	CHECK(cuLaunchKernel(launchable(&call), SHAPE(call), nullptr, kernel_params(&call),
+	                     nullptr));
 	EXPECT_EQ(record_take(record, CU_STREAM_PER_THREAD), CAP);
-	CHECK(cuLaunchKernelEx(&config, launchable(&call), kernel_params(&call), NULL));
+	CHECK(cuLaunchKernelEx(&config, launchable(&call), kernel_params(&call), nullptr));
 	EXPECT_EQ(record_take(record, CU_STREAM_PER_THREAD), CAP);
-	CHECK(cuGraphLaunch(gpu_capture(call, CU_STREAM_PER_THREAD), NULL));
+	CHECK(cuGraphLaunch(gpu_capture(call, CU_STREAM_PER_THREAD), nullptr));
 	EXPECT_EQ(record_take(record, CU_STREAM_PER_THREAD), CAP);
 }
 
@@ -30,7 +31,7 @@ TEST_UNCHANGED(null_stream_means_the_threads_own)
 	uint32_t value;
 
 	trail_append(trail, 1, CU_STREAM_PER_THREAD);
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(*trail, 1);
 
 	CHECK(kernel_launch(call_spin_write(word, 1, SLOW), CU_STREAM_PER_THREAD));
@@ -49,7 +50,7 @@ TEST_UNCHANGED(per_thread_stream_is_ordered_with_the_legacy_stream_only)
 	trail_append(trail, 2, CU_STREAM_LEGACY);
 	trail_append(trail, 1, CU_STREAM_LEGACY);
 	trail_append(trail, 3, CU_STREAM_PER_THREAD);
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(*trail, 1213);
 	EXPECT(run_side_by_side(CU_STREAM_PER_THREAD, gpu_stream(CU_STREAM_DEFAULT)));
 }
@@ -91,7 +92,7 @@ static void note_stream(CUstream stream, CUresult status, void *seen)
 static void expect_callbacks_get_the_given_handle(void)
 {
 	gpu_open(0);
-	CUstream given[] = {NULL, CU_STREAM_PER_THREAD, gpu_stream(CU_STREAM_DEFAULT)};
+	CUstream given[] = {nullptr, CU_STREAM_PER_THREAD, gpu_stream(CU_STREAM_DEFAULT)};
 
 	for (size_t i = 0; i < sizeof(given) / sizeof(*given); i++) {
 		CUstream seen = CU_STREAM_LEGACY;

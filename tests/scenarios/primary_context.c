@@ -10,7 +10,7 @@
 
 static void use_every_stream(void)
 {
-	EXPECT_EQ(sms_seen(NULL), shown_sms());
+	EXPECT_EQ(sms_seen(nullptr), shown_sms());
 	EXPECT_EQ(sms_seen(CU_STREAM_PER_THREAD), shown_sms());
 	EXPECT_EQ(sms_seen(gpu_stream(CU_STREAM_DEFAULT)), shown_sms());
 }
@@ -61,7 +61,7 @@ TEST(merged_context_outlives_the_programs_hold_on_the_primary_one)
 	gpu_write(word, 5);
 	CHECK(cuDevicePrimaryCtxRelease(0));
 	EXPECT_EQ(gpu_read(word), 5);
-	EXPECT_EQ(sms_seen(NULL), CAP);
+	EXPECT_EQ(sms_seen(nullptr), CAP);
 	CHECK(cuCtxDestroy(context));
 	EXPECT(!primary_is_active(0));
 }

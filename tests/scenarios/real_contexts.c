@@ -14,7 +14,7 @@
 
 static void expect_switcher_named(void)
 {
-	EXPECT_EQ(log_count("foreign_context", NULL), 1);
+	EXPECT_EQ(log_count("foreign_context", nullptr), 1);
 	EXPECT(strstr(log_text("foreign_context", "switched_by"), program_invocation_short_name));
 }
 
@@ -25,9 +25,9 @@ TEST(without_the_shim_kernels_and_events_fail, .without_shim = true)
 	CUevent event = gpu_event();
 
 	gpu_context(0, 0);
-	EXPECT_RESULT(kernel_launch_function(function, call_empty(), NULL),
+	EXPECT_RESULT(kernel_launch_function(function, call_empty(), nullptr),
 	              CUDA_ERROR_INVALID_HANDLE);
-	EXPECT_RESULT(cuEventRecord(event, NULL), CUDA_ERROR_INVALID_HANDLE);
+	EXPECT_RESULT(cuEventRecord(event, nullptr), CUDA_ERROR_INVALID_HANDLE);
 }
 
 /* Digits 1 and 3 come from a kernel of the first context, and the others from the current one's. */
@@ -50,7 +50,7 @@ TEST_REPAIRED(kernel_of_the_first_context_runs_in_order)
 	CUfunction foreign = kernel_function(KERNEL_UPDATE);
 	CUcontext second = gpu_context(0, 0);
 
-	expect_order_with_foreign_kernel(foreign, NULL);
+	expect_order_with_foreign_kernel(foreign, nullptr);
 	expect_order_with_foreign_kernel(foreign, gpu_stream(CU_STREAM_NON_BLOCKING));
 	EXPECT(gpu_current() == second);
 	expect_finding("foreign_context", KERNEL_UPDATE);
@@ -82,9 +82,9 @@ TEST_REPAIRED(event_of_the_first_context_marks_the_seconds_work)
 	gpu_open(0);
 	CUevent event = gpu_event();
 
-	CHECK(cuEventRecord(event, NULL));
+	CHECK(cuEventRecord(event, nullptr));
 	gpu_context(0, 0);
-	CUstream streams[] = {NULL, gpu_stream(CU_STREAM_NON_BLOCKING)};
+	CUstream streams[] = {nullptr, gpu_stream(CU_STREAM_NON_BLOCKING)};
 
 	for (int i = 0; i < 2; i++) {
 		trail_t *trail = trail_new();
@@ -102,19 +102,19 @@ TEST_REPAIRED(work_is_ordered_across_a_switch)
 	CUcontext first = gpu_open(0);
 	trail_t *trail = trail_new();
 
-	trail_append(trail, 1, NULL);
+	trail_append(trail, 1, nullptr);
 	CUcontext second = gpu_context(0, 0);
 
-	trail_append(trail, 2, NULL);
-	trail_append(trail, 1, NULL);
-	CHECK(cuCtxPopCurrent(NULL));
-	trail_append(trail, 3, NULL);
-	trail_append(trail, 1, NULL);
+	trail_append(trail, 2, nullptr);
+	trail_append(trail, 1, nullptr);
+	CHECK(cuCtxPopCurrent(nullptr));
+	trail_append(trail, 3, nullptr);
+	trail_append(trail, 1, nullptr);
 	CHECK(cuCtxSetCurrent(second));
-	trail_append(trail, 4, NULL);
-	trail_append(trail, 1, NULL);
+	trail_append(trail, 4, nullptr);
+	trail_append(trail, 1, nullptr);
 	CHECK(cuCtxSetCurrent(first));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuStreamSynchronize(nullptr));
 	EXPECT_EQ(*trail, 1213141);
 	expect_no_finding();
 }
@@ -135,7 +135,7 @@ static void launch_as_first_call(void *argument)
 TEST_REPAIRED(launch_may_be_the_first_call_of_a_thread)
 {
 	gpu_open(0);
-	struct first_call call = {kernel_function(KERNEL_UPDATE), NULL, trail_new()};
+	struct first_call call = {kernel_function(KERNEL_UPDATE), nullptr, trail_new()};
 
 	run_on_thread(launch_as_first_call, &call);
 	call.stream = gpu_stream(CU_STREAM_DEFAULT);
@@ -147,7 +147,7 @@ TEST_REPAIRED(launch_may_be_the_first_call_of_a_thread)
 
 static void launch_recorder(void *record)
 {
-	CHECK(kernel_launch(record_call(record), NULL));
+	CHECK(kernel_launch(record_call(record), nullptr));
 }
 
 TEST(launch_as_the_first_call_of_a_thread_stays_in_the_cap, IN_A_CAP)
@@ -156,5 +156,5 @@ TEST(launch_as_the_first_call_of_a_thread_stays_in_the_cap, IN_A_CAP)
 	struct sm_record *record = record_new();
 
 	run_on_thread(launch_recorder, record);
-	EXPECT_EQ(record_take(record, NULL), CAP);
+	EXPECT_EQ(record_take(record, nullptr), CAP);
 }

@@ -19,8 +19,8 @@ static void work_of_each_kind(void)
 	CUgraphExec graph = gpu_capture(call_empty(), stream);
 
 	CHECK(cuMemcpyHtoD(data, SECRET, sizeof(SECRET)));
-	CHECK(kernel_launch(call_add(data, data, data, 1000), NULL));
-	CHECK(cuEventRecord(event, NULL));
+	CHECK(kernel_launch(call_add(data, data, data, 1000), nullptr));
+	CHECK(cuEventRecord(event, nullptr));
 	CHECK(cuStreamWaitEvent(stream, event, 0));
 	CHECK(cuGraphLaunch(graph, stream));
 	launch_times(call_spin_write(data, 1, MILLISECONDS(2)), 5, stream);
@@ -87,12 +87,12 @@ TEST(healthy_exit_leaves_no_ring, .needs = NEEDS_SIMULATOR)
 TEST(ring_keeps_its_size_and_the_newest_work, .needs = NEEDS_SIMULATOR)
 {
 	gpu_open(0);
-	launch_times(call_empty(), 1, NULL);
+	launch_times(call_empty(), 1, nullptr);
 
 	long size = atol(command_run(0, "stat -c %s " RING));
 
-	launch_times(call_empty(), 3 * RING_CAPACITY, NULL);
-	CHECK(kernel_launch(call_spin_write(gpu_alloc(4), 1, 0), NULL));
+	launch_times(call_empty(), 3 * RING_CAPACITY, nullptr);
+	CHECK(kernel_launch(call_spin_write(gpu_alloc(4), 1, 0), nullptr));
 	CHECK(cuCtxSynchronize());
 	EXPECT_EQ(atol(command_run(0, "stat -c %s " RING)), size);
 	EXPECT_PART(cushion_on("dump", getpid()), "spin_write");
@@ -106,7 +106,7 @@ TEST(hang_is_reported_with_no_room_for_the_file, .env = WATCHED, .needs = NEEDS_
 	struct stall stall = stall_new();
 
 	stall_release_when_reported(&stall);
-	CHECK(kernel_launch(stall.spinner, NULL));
+	CHECK(kernel_launch(stall.spinner, nullptr));
 	CHECK(cuCtxSynchronize());
 	EXPECT_FIELD("hang", "symbol", "wait_flag");
 }
@@ -117,8 +117,8 @@ TEST(wide_launch_is_recorded_with_the_sms_that_it_got, IN_A_CAP)
 
 	CUdeviceptr state = gpu_alloc(sizeof(struct barrier_state));
 
-	CHECK(launch_cooperatively(call_grid_barrier(state, 4 * CAP, STALL_LIMIT), NULL));
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(launch_cooperatively(call_grid_barrier(state, 4 * CAP, STALL_LIMIT), nullptr));
+	CHECK(kernel_launch(call_empty(), nullptr));
 	CHECK(cuCtxSynchronize());
 
 	const char *dump = cushion_on("dump", getpid());

@@ -10,7 +10,7 @@
 #define SEGMENT_BYTES (SCRATCH_BYTES + LAYER_BYTES)
 
 #define FROM_TORCH(function, ...)                                                                  \
-	CHECK(((CUresult(*)(void *, uint64_t *))torch_function("c10_call"))(                       \
+	CHECK(((CUresult (*)(void *, uint64_t *))torch_function("c10_call"))(                      \
 		function, (uint64_t[5]){__VA_ARGS__}))
 
 #define TEST_BOTH_ALLOCATORS(name)                                                                 \
@@ -38,23 +38,23 @@ static void *torch_function(const char *name)
 
 static int64_t report_block(CUdeviceptr start, int64_t size)
 {
-	return ((int64_t(*)(CUdeviceptr, int64_t))torch_function("c10_report"))(start, size);
+	return ((int64_t (*)(CUdeviceptr, int64_t))torch_function("c10_report"))(start, size);
 }
 
 static void map_segment(void)
 {
-	CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, 0},
+	CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, .id = 0},
 	                          CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
 
 	CHECK(cuMemMap(segment, SEGMENT_BYTES, 0, handle, 0));
 	CHECK(cuMemSetAccess(segment, SEGMENT_BYTES, &access, 1));
 }
 
-static uint64_t place_layer(UNUSED unsigned layer, UNUSED unsigned value)
+static uint64_t place_layer([[maybe_unused]] unsigned layer, [[maybe_unused]] unsigned value)
 {
 	CUmemAllocationProp properties = {CU_MEM_ALLOCATION_TYPE_PINNED,
 	                                  CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
-	                                  .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+	                                  .location = {CU_MEM_LOCATION_TYPE_DEVICE, .id = 0}};
 
 	if (test_current()->argument) {
 		FROM_TORCH(cuMemAddressReserve, (uintptr_t)&segment, MIB(64));
@@ -84,13 +84,13 @@ static void start_pair(struct worker pair[2])
 }
 
 /* Writes the last word of a new scratch tensor, or the one that is `beyond` words further. */
-static uint64_t write_scratch(UNUSED unsigned layer, unsigned beyond)
+static uint64_t write_scratch([[maybe_unused]] unsigned layer, unsigned beyond)
 {
 	CUdeviceptr input = worker_input(1);
 
 	report_block(segment, SCRATCH_BYTES);
 	CHECK(kernel_launch(call_add(input, input, layers[0].device - sizeof(float), 1 + beyond),
-	                    NULL));
+	                    nullptr));
 	return cuCtxSynchronize();
 }
 
@@ -116,7 +116,7 @@ TEST(a_write_that_escapes_faults_and_harms_no_neighbour, .env = SHARING)
 	EXPECT_EQ(stderr_count("CUSHION_SHARE did not foresee"), 1);
 }
 
-static uint64_t reuse_first_page(unsigned layer, UNUSED unsigned value)
+static uint64_t reuse_first_page(unsigned layer, [[maybe_unused]] unsigned value)
 {
 	report_block(layers[layer].device, -(int64_t)LAYER_BYTES);
 	report_block(layers[layer].device, 512);
@@ -132,11 +132,12 @@ TEST_BOTH_ALLOCATORS(a_new_tensor_gets_private_pages_before_any_write)
 	EXPECT_EQ(worker_do(&pair[1], reuse_first_page, 0, 0), LAYER_PAGES - 1);
 }
 
-static uint64_t repeat_request(unsigned layer, UNUSED unsigned value)
+static uint64_t repeat_request(unsigned layer, [[maybe_unused]] unsigned value)
 {
 	report_block(segment, SCRATCH_BYTES);
 	CHECK(kernel_launch(
-		call_add(layers[layer].device, layers[layer].device, segment, INPUT_FLOATS), NULL));
+		call_add(layers[layer].device, layers[layer].device, segment, INPUT_FLOATS),
+		nullptr));
 	CHECK(cuCtxSynchronize());
 	report_block(segment, -(int64_t)SCRATCH_BYTES);
 	return layer_shared_pages(layer, 0);
@@ -158,14 +159,14 @@ TEST(a_repeated_request_earns_trust, .env = SHARING, SIMULATED)
 	worker_do(&pair[1], layers_check, 0, 0);
 }
 
-static uint64_t remap(UNUSED unsigned layer, UNUSED unsigned value)
+static uint64_t remap([[maybe_unused]] unsigned layer, [[maybe_unused]] unsigned value)
 {
 	CHECK(cuMemUnmap(segment, SEGMENT_BYTES));
 	map_segment();
 	return layers_check(0, 0);
 }
 
-static uint64_t export_segment(UNUSED unsigned layer, UNUSED unsigned value)
+static uint64_t export_segment([[maybe_unused]] unsigned layer, [[maybe_unused]] unsigned value)
 {
 	int descriptor;
 
@@ -174,7 +175,7 @@ static uint64_t export_segment(UNUSED unsigned layer, UNUSED unsigned value)
 	return close(descriptor) + layers_check(0, 0);
 }
 
-static uint64_t drop_segment(UNUSED unsigned layer, UNUSED unsigned value)
+static uint64_t drop_segment([[maybe_unused]] unsigned layer, [[maybe_unused]] unsigned value)
 {
 	CHECK(cuCtxSynchronize());
 	CHECK(cuMemUnmap(segment, SEGMENT_BYTES));

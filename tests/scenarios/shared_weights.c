@@ -40,8 +40,8 @@ TEST(busy_workers_come_to_share_and_stay_so, .env = SHARING, SIMULATED)
 		worker_answer(&crew[i]);
 		worker_do(&crew[i], layer_serve, 0, 0);
 	}
-	EXPECT_EQ(log_count("unshared", NULL), 0);
-	EXPECT_EQ(stderr_count(NULL), 0);
+	EXPECT_EQ(log_count("unshared", nullptr), 0);
+	EXPECT_EQ(stderr_count(nullptr), 0);
 }
 
 TEST(ps_metrics_and_the_log_show_what_is_shared, .env = SHARING, SIMULATED)
@@ -113,7 +113,7 @@ TEST(weights_outlive_the_worker_that_loaded_them, .env = SHARING, SIMULATED)
 	}
 }
 
-static uint64_t fork_a_child(UNUSED unsigned layer, UNUSED unsigned value)
+static uint64_t fork_a_child([[maybe_unused]] unsigned layer, [[maybe_unused]] unsigned value)
 {
 	pid_t child = fork();
 
@@ -122,7 +122,7 @@ static uint64_t fork_a_child(UNUSED unsigned layer, UNUSED unsigned value)
 	return child;
 }
 
-static uint64_t free_memory(UNUSED unsigned layer, UNUSED unsigned value)
+static uint64_t free_memory([[maybe_unused]] unsigned layer, [[maybe_unused]] unsigned value)
 {
 	return free_mib();
 }
@@ -155,19 +155,19 @@ TEST(a_forked_child_holds_no_page, .env = SHARING, SIMULATED)
 	kill(child, SIGKILL);
 }
 
-static uint64_t load_three_layers(UNUSED unsigned layer, UNUSED unsigned value)
+static uint64_t load_three_layers([[maybe_unused]] unsigned layer, [[maybe_unused]] unsigned value)
 {
 	for (unsigned i = 0; i < 3; i++)
 		layer_load(i, i);
 	return layers_check(0, 0);
 }
 
-static uint64_t try_to_write(unsigned layer, UNUSED unsigned value)
+static uint64_t try_to_write(unsigned layer, [[maybe_unused]] unsigned value)
 {
 	return cuMemsetD8(layers[layer].device, 0, LAYER_BYTES);
 }
 
-static uint64_t fill_the_gpu(UNUSED unsigned layer, UNUSED unsigned value)
+static uint64_t fill_the_gpu([[maybe_unused]] unsigned layer, [[maybe_unused]] unsigned value)
 {
 	CUdeviceptr address;
 
@@ -201,7 +201,7 @@ TEST(a_nearly_full_gpu_has_workers_merge_at_once, SMALL_GPU)
 	EXPECT_EQ(shared_pages(&second), LAYER_PAGES);
 }
 
-static uint64_t try_more(UNUSED unsigned layer, unsigned mib)
+static uint64_t try_more([[maybe_unused]] unsigned layer, unsigned mib)
 {
 	return try_mib(mib);
 }
@@ -215,7 +215,7 @@ TEST(shared_weights_count_against_each_cap, .env = SHARING " CUSHION_MEMORY=64M"
 	EXPECT_EQ(worker_do(&pair[1], try_more, 0, 58), CUDA_ERROR_OUT_OF_MEMORY);
 }
 
-static uint64_t export_layer(unsigned layer, UNUSED unsigned value)
+static uint64_t export_layer(unsigned layer, [[maybe_unused]] unsigned value)
 {
 	FILE *file = fopen("handle", "w");
 	CUipcMemHandle handle;
@@ -225,7 +225,7 @@ static uint64_t export_layer(unsigned layer, UNUSED unsigned value)
 	return 0;
 }
 
-static uint64_t add_to_import(UNUSED unsigned layer, unsigned value)
+static uint64_t add_to_import([[maybe_unused]] unsigned layer, unsigned value)
 {
 	FILE *file = fopen("handle", "r");
 	CUipcMemHandle handle;
@@ -244,7 +244,7 @@ static uint64_t add_to_import(UNUSED unsigned layer, unsigned value)
 
 	CHECK(cuMemGetAddressRange(&found, &size, target));
 	EXPECT(found == start && size == LAYER_BYTES);
-	CHECK(kernel_launch(call_add(target, worker_input(value), target, INPUT_FLOATS), NULL));
+	CHECK(kernel_launch(call_add(target, worker_input(value), target, INPUT_FLOATS), nullptr));
 	CHECK(cuCtxSynchronize());
 	return cuIpcCloseMemHandle(start);
 }
@@ -359,7 +359,7 @@ TEST_ON_PAGES(a_peer_reaches_earlier_and_later_allocations, .needs = NEEDS_TWO_G
 	words[1] = gpu_alloc(MIB(4));
 	CHECK(cuCtxSetCurrent(peer));
 	for (int i = 0; i < 2; i++) {
-		CHECK(kernel_launch(call_spin_write(words[i], 9, 0), NULL));
+		CHECK(kernel_launch(call_spin_write(words[i], 9, 0), nullptr));
 		EXPECT_EQ(gpu_read(words[i]), 9);
 	}
 }

@@ -35,8 +35,8 @@ static void write_in_every_way(void)
 		}
 		workers_await_sharing(pair);
 	}
-	EXPECT(log_count("unshared", NULL) >= 2 * WRITE_COUNT);
-	EXPECT_EQ(stderr_count(NULL), 0);
+	EXPECT(log_count("unshared", nullptr) >= 2 * WRITE_COUNT);
+	EXPECT_EQ(stderr_count(nullptr), 0);
 }
 
 TEST_OF(every_write_stays_private, write_in_every_way, .env = SHARING)
@@ -52,6 +52,28 @@ TEST(a_copy_unshares_only_the_pages_that_it_writes, .env = SHARING, SIMULATED)
 	workers_pair(pair);
 	worker_do(&pair[0], write_by_a_copy_from_the_host, 0, 7);
 	EXPECT_EQ(worker_do(&pair[0], layer_shared_pages, 0, 0), LAYER_PAGES - 1);
+}
+
+static uint64_t write_with_attributes(unsigned layer, unsigned value)
+{
+	CUmemcpyAttributes attributes = {.srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+	CUdeviceptr target = layer_expect_sum(layer, value);
+
+	CHECK(cuMemcpyWithAttributesAsync(target, (CUdeviceptr)&layers[layer].host[WRITTEN_AT],
+	                                  INPUT_FLOATS * sizeof(float), &attributes,
+	                                  CU_STREAM_PER_THREAD));
+	CHECK(cuCtxSynchronize());
+	return 0;
+}
+
+TEST(a_copy_with_attributes_stays_private, .env = SHARING, SIMULATED)
+{
+	struct worker pair[2];
+
+	workers_pair(pair);
+	worker_do(&pair[0], write_with_attributes, 0, 7);
+	EXPECT_EQ(worker_do(&pair[0], layer_shared_pages, 0, 0), LAYER_PAGES - 1);
+	check_both(pair);
 }
 
 static uint64_t write_during_a_capture(unsigned layer, unsigned value)
@@ -97,23 +119,23 @@ static void *read_on(void *context)
 		EXPECT(*seen == *wanted);
 		usleep(100);
 	}
-	return NULL;
+	return nullptr;
 }
 
-static uint64_t swap_pages_under_a_reader(unsigned layer, UNUSED unsigned value)
+static uint64_t swap_pages_under_a_reader(unsigned layer, [[maybe_unused]] unsigned value)
 {
 	uint64_t shared = 0;
 	pthread_t reader;
 
 	is_reading = true;
-	EXPECT_EQ(pthread_create(&reader, NULL, read_on, gpu_current()), 0);
+	EXPECT_EQ(pthread_create(&reader, nullptr, read_on, gpu_current()), 0);
 	for (int round = 0; round < 10; round++) {
-		CHECK(kernel_launch(call_update(layers[layer].device + 64, 1, 0, 0), NULL));
+		CHECK(kernel_launch(call_update(layers[layer].device + 64, 1, 0, 0), nullptr));
 		workers_merge(0, 0);
 		shared += layer_shared_pages(layer, 0);
 	}
 	is_reading = false;
-	EXPECT_EQ(pthread_join(reader, NULL), 0);
+	EXPECT_EQ(pthread_join(reader, nullptr), 0);
 	return shared;
 }
 
@@ -127,16 +149,16 @@ TEST(another_thread_never_finds_a_page_missing, .env = SHARING)
 	check_both(pair);
 }
 
-static uint64_t store_pointer(unsigned layer, UNUSED unsigned value)
+static uint64_t store_pointer(unsigned layer, [[maybe_unused]] unsigned value)
 {
 	CHECK(cuMemcpyHtoD(gpu_alloc(sizeof(CUdeviceptr)), &layers[layer].device,
 	                   sizeof(CUdeviceptr)));
 	return layer_infer(layer, 0);
 }
 
-static uint64_t run_nccl(UNUSED unsigned layer, UNUSED unsigned value)
+static uint64_t run_nccl([[maybe_unused]] unsigned layer, [[maybe_unused]] unsigned value)
 {
-	CHECK(kernel_launch(call_nccl(gpu_alloc(sizeof(struct barrier_state)), 1, SLOW), NULL));
+	CHECK(kernel_launch(call_nccl(gpu_alloc(sizeof(struct barrier_state)), 1, SLOW), nullptr));
 	return cuCtxSynchronize();
 }
 
@@ -201,7 +223,8 @@ static uint64_t take_step(struct member *member, unsigned *state)
 
 static void run_random_steps(void)
 {
-	unsigned seed = strtoul(getenv("RANDOM_FIRST") ?: "0", NULL, 10) + test_current()->argument;
+	unsigned seed =
+		strtoul(getenv("RANDOM_FIRST") ?: "0", nullptr, 10) + test_current()->argument;
 	struct member crew[CREW];
 	uint64_t met = 0;
 
@@ -213,7 +236,7 @@ static void run_random_steps(void)
 		met += take_step(&crew[rand_r(&seed) % CREW], &seed);
 	for (int i = 0; i < CREW; i++)
 		worker_do(&crew[i].worker, layers_check, 0, 0);
-	EXPECT_EQ(met > 0, getenv("CUSHION_SHARE") != NULL);
+	EXPECT_EQ(met > 0, getenv("CUSHION_SHARE") != nullptr);
 }
 
 TEST_OF(random_steps_without_sharing, run_random_steps, .argument = 1, SIMULATED)

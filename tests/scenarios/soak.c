@@ -74,7 +74,7 @@ static CUdeviceptr word;
 
 static long soak_seconds(void)
 {
-	return strtol(getenv("SOAK_SECONDS") ?: "0", NULL, 10);
+	return strtol(getenv("SOAK_SECONDS") ?: "0", nullptr, 10);
 }
 
 static void step(CUstream on)
@@ -97,15 +97,14 @@ static void train(void)
 
 	gpu_write(word, 0);
 	for (int i = 0; i < 4; i++)
-		step(NULL);
+		step(nullptr);
 	CHECK(cuMemcpyDtoD(scratch, word, sizeof(uint32_t)));
 	EXPECT_EQ(gpu_read(scratch), 4);
 	CHECK(cuMemFree(scratch));
 }
 
-static void use_everything_once(void *unused)
+static void use_everything_once(void *)
 {
-	(void)unused;
 	CHECK(cuCtxSetCurrent(primary));
 	CUstream own = gpu_stream(CU_STREAM_DEFAULT);
 	CUgraphExec exec = gpu_capture(call_update(word, 1, 1, 0), own);
@@ -124,11 +123,11 @@ static void use_everything_once(void *unused)
 
 static void churn(void)
 {
-	run_on_thread(use_everything_once, NULL);
+	run_on_thread(use_everything_once, nullptr);
 	gpu_write(word, 0);
 	CUcontext context = gpu_context(0, 16);
 
-	step(NULL);
+	step(nullptr);
 	CHECK(cuCtxDestroy(context));
 	EXPECT_EQ(gpu_read(word), 1);
 }
@@ -168,7 +167,7 @@ static long resident_kib(void)
 
 	EXPECT(file && fgets(line, sizeof(line), file) && !fclose(file));
 	EXPECT(strtol(line, &second, 10));
-	return strtol(second, NULL, 10) * getpagesize() / KIB;
+	return strtol(second, nullptr, 10) * getpagesize() / KIB;
 }
 
 /* The simulator never frees, so its part of the heap is left out. A sanitizer's heap reads as 0. */
@@ -260,7 +259,7 @@ static void run_cycle(void)
 		{"SMS=", "SMS=\nMEMORY="},
 		{"PRIORITY=urgent", "PRIORITY=background"},
 	};
-	struct neighbour passer = neighbour_start("train", NULL);
+	struct neighbour passer = neighbour_start("train", nullptr);
 
 	EXPECT(neighbour_sms(&passer));
 	EXPECT(!*live_ask(passer.pid, "PRIORITY=urgent\nMEMORY=1G") && neighbour_sms(&passer));
@@ -324,7 +323,7 @@ TEST(mixed_tenants_stay_flat, .env = "CUSHION_POLICY=gpu.env", .before = write_t
 	EXPECT(report);
 	FOR_ROLES(role)
 	{
-		role->post = mmap(NULL, sizeof(*role->post), PROT_READ | PROT_WRITE,
+		role->post = mmap(nullptr, sizeof(*role->post), PROT_READ | PROT_WRITE,
 		                  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 		EXPECT(role->post != MAP_FAILED);
 		own_role = role;
@@ -336,8 +335,8 @@ TEST(mixed_tenants_stay_flat, .env = "CUSHION_POLICY=gpu.env", .before = write_t
 	measure_all(before);
 	long files = fewest_entries("run");
 
-	for (time_t end = time(NULL) + soak_seconds(); cycles < LEAST_CYCLES || time(NULL) < end;
-	     cycles++)
+	for (time_t end = time(nullptr) + soak_seconds();
+	     cycles < LEAST_CYCLES || time(nullptr) < end; cycles++)
 		run_cycle();
 	measure_all(after);
 	FOR_ROLES(role)
@@ -347,5 +346,5 @@ TEST(mixed_tenants_stay_flat, .env = "CUSHION_POLICY=gpu.env", .before = write_t
 	fflush(report);
 	EXPECT(flat);
 	EXPECT(fewest_entries("run") <= files);
-	EXPECT_EQ(stderr_count(NULL), stderr_count("without MPS"));
+	EXPECT_EQ(stderr_count(nullptr), stderr_count("without MPS"));
 }

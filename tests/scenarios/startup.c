@@ -13,8 +13,8 @@
 
 static void expect_quiet_log(void)
 {
-	EXPECT_EQ(log_count("start", NULL), 1);
-	EXPECT_EQ(log_count(NULL, "\"message\""), 0);
+	EXPECT_EQ(log_count("start", nullptr), 1);
+	EXPECT_EQ(log_count(nullptr, "\"message\""), 0);
 	EXPECT_EQ(stderr_count("cushion:"), 0);
 }
 
@@ -28,14 +28,14 @@ static void expect_three_launches_and_a_graph(void)
 static void launch_one(void *context)
 {
 	CHECK(cuCtxSetCurrent(context));
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
 }
 
 static void launch_here_on_a_thread_and_in_a_graph(void)
 {
 	launch_one(gpu_open(0));
 	run_on_thread(launch_one, gpu_current());
-	CHECK(cuGraphLaunch(gpu_capture(call_empty(), gpu_stream(0)), NULL));
+	CHECK(cuGraphLaunch(gpu_capture(call_empty(), gpu_stream(0)), nullptr));
 	CHECK(cuCtxSynchronize());
 }
 
@@ -48,12 +48,12 @@ static void run_on_the_whole_gpu(void)
 {
 	gpu_open(0);
 	EXPECT(shown_sms() > CAP);
-	EXPECT_EQ(sms_seen(NULL), shown_sms());
+	EXPECT_EQ(sms_seen(nullptr), shown_sms());
 }
 
 static void expect_no_log(void)
 {
-	EXPECT_EQ(log_count(NULL, NULL), 0);
+	EXPECT_EQ(log_count(nullptr, nullptr), 0);
 }
 
 TEST_OF(no_policy_leaves_the_whole_gpu, run_on_the_whole_gpu, .after = expect_quiet_log)
@@ -63,7 +63,7 @@ TEST_OF(disable_passes_everything_through, run_on_the_whole_gpu,
 static void run_in_the_cap(void)
 {
 	gpu_open(0);
-	EXPECT_EQ(sms_seen(NULL), CAP);
+	EXPECT_EQ(sms_seen(nullptr), CAP);
 }
 
 static void write_policy(void)
@@ -135,15 +135,15 @@ TEST(child_forked_before_cuda_gets_the_cap_and_its_own_log, IN_A_CAP)
 {
 	run_in_child(run_in_the_cap);
 	run_in_the_cap();
-	EXPECT_EQ(log_count("start", NULL), 2);
+	EXPECT_EQ(log_count("start", nullptr), 2);
 }
 
 TEST(child_forked_after_cuda_leaves_its_parent_alone, IN_A_CAP)
 {
 	run_in_the_cap();
-	unsigned records = log_count(NULL, NULL);
+	unsigned records = log_count(nullptr, nullptr);
 
-	run_in_child(NULL);
-	EXPECT_EQ(log_count(NULL, NULL), records);
-	EXPECT_EQ(sms_seen(NULL), CAP);
+	run_in_child(nullptr);
+	EXPECT_EQ(log_count(nullptr, nullptr), records);
+	EXPECT_EQ(sms_seen(nullptr), CAP);
 }

@@ -43,7 +43,7 @@ TEST_UNCHANGED(streams_keep_their_flags_priority_id_and_context)
 	expect_properties(CU_STREAM_DEFAULT, 0);
 	expect_properties(CU_STREAM_DEFAULT, highest_priority());
 	expect_properties(CU_STREAM_NON_BLOCKING, highest_priority());
-	CHECK(cuStreamGetCtx(NULL, &of_default));
+	CHECK(cuStreamGetCtx(nullptr, &of_default));
 	EXPECT(of_default == context);
 }
 
@@ -123,7 +123,7 @@ TEST_UNCHANGED(callbacks_run_in_order_and_get_the_programs_handle)
 	trail_append(visit.trail, 1, stream);
 	CHECK(cuStreamAddCallback(stream, note_stream_and_append, &visit, 0));
 	trail_append(visit.trail, 1, stream);
-	CHECK(cuLaunchHostFunc(NULL, append_on_host, &visit));
+	CHECK(cuLaunchHostFunc(nullptr, append_on_host, &visit));
 	trail_append(visit.trail, 3, stream);
 	CHECK(cuStreamSynchronize(stream));
 	EXPECT_EQ(*visit.trail, 12123);
@@ -147,7 +147,7 @@ TEST_UNCHANGED(queries_and_timers_see_the_streams_work)
 	CHECK(cuEventRecord(end, stream));
 	EXPECT_RESULT(cuEventQuery(end), CUDA_ERROR_NOT_READY);
 	EXPECT_RESULT(cuStreamQuery(stream), CUDA_ERROR_NOT_READY);
-	rendezvous_signal(&rendezvous, NULL);
+	rendezvous_signal(&rendezvous, nullptr);
 	CHECK(cuCtxSynchronize());
 	CHECK(cuStreamQuery(stream));
 	CHECK(cuEventElapsedTime(&milliseconds, start, end));
@@ -182,7 +182,7 @@ static void use_short_lived_streams(void *context)
 	stream = gpu_stream(CU_STREAM_DEFAULT);
 	CHECK(kernel_launch(call_empty(), stream));
 	CHECK(kernel_launch(call_empty(), CU_STREAM_PER_THREAD));
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
 	CHECK(cuStreamDestroy(stream));
 	CHECK(cuCtxSynchronize());
 }

@@ -18,7 +18,7 @@
 
 static int record_count(void)
 {
-	return (int)strtol(output_of("ls run | grep -c ^tenant- || true"), NULL, 10);
+	return (int)strtol(output_of("ls run | grep -c ^tenant- || true"), nullptr, 10);
 }
 
 TEST(ps_shows_the_grant_and_the_launches,
@@ -35,7 +35,7 @@ TEST(ps_shows_the_grant_and_the_launches,
 	EXPECT_PART(output_of("%s/cushion ps --csv", test_build_folder()),
 	            ",train,100,132,background,");
 	EXPECT_PART(ps_column("launches"), "5 ");
-	EXPECT_EQ(strtol(ps_column("pid"), NULL, 10), getpid());
+	EXPECT_EQ(strtol(ps_column("pid"), nullptr, 10), getpid());
 	EXPECT_PART(ps_column("log"), ".jsonl");
 	EXPECT_PART(ps_column("command"), test_current()->name);
 }
@@ -43,23 +43,23 @@ TEST(ps_shows_the_grant_and_the_launches,
 TEST(launch_rate_rises_and_falls, .needs = NEEDS_SIMULATOR)
 {
 	gpu_open(0);
-	AWAIT(!kernel_launch(call_empty(), NULL) && strtol(ps_column("launch_rate"), NULL, 10));
+	AWAIT(!kernel_launch(call_empty(), nullptr) &&
+	      strtol(ps_column("launch_rate"), nullptr, 10));
 	await_column("launch_rate", "0 ");
 }
 
-static void launch_on_first_gpu(void *unused)
+static void launch_on_first_gpu(void *)
 {
-	(void)unused;
 	gpu_open(0);
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
 }
 
 TEST(launches_count_on_their_own_gpu, .needs = NEEDS_TWO_GPUS)
 {
-	run_on_thread(launch_on_first_gpu, NULL);
-	run_on_thread(launch_on_first_gpu, NULL);
+	run_on_thread(launch_on_first_gpu, nullptr);
+	run_on_thread(launch_on_first_gpu, nullptr);
 	gpu_context(1, 0);
-	CHECK(kernel_launch(call_empty(), NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
 	await_column("launches", "2 1 ");
 	await_column("gpu", "0 1 ");
 }
@@ -72,7 +72,7 @@ static void expect_no_record(void)
 TEST(records_of_the_dead_do_not_pile_up, .after = expect_no_record)
 {
 	for (int i = 0; i < 2; i++) {
-		struct neighbour neighbour = neighbour_start(NULL, NULL);
+		struct neighbour neighbour = neighbour_start(nullptr, nullptr);
 
 		EXPECT(neighbour_sms(&neighbour));
 		neighbour_kill(&neighbour);
@@ -91,7 +91,7 @@ static void leave_a_child(void)
 
 TEST(forked_child_does_not_keep_its_parent_listed, .needs = NEEDS_SIMULATOR)
 {
-	struct neighbour parent = neighbour_start(NULL, leave_a_child);
+	struct neighbour parent = neighbour_start(nullptr, leave_a_child);
 
 	EXPECT(neighbour_sms(&parent));
 	EXPECT(*ps_column("pid"));
@@ -106,23 +106,23 @@ TEST(tenant_returns_after_its_folder_is_cleaned, RESIZABLE, .needs = NEEDS_SIMUL
 	EXPECT_EQ(rename("run", "gone"), 0);
 	await_column("sms", "48 ");
 	live_set("SMS=64");
-	EXPECT_EQ(sms_seen(NULL), 64);
+	EXPECT_EQ(sms_seen(nullptr), 64);
 }
 
 TEST(unusable_run_folder_is_reported_and_stops_nothing,
      .env = "CUSHION_SMS=32 CUSHION_RUN_DIR=/dev/null/run", .needs = NEEDS_SIMULATOR)
 {
 	gpu_open(0);
-	EXPECT_EQ(sms_seen(NULL), 32);
+	EXPECT_EQ(sms_seen(nullptr), 32);
 	EXPECT_EQ(stderr_count("cannot see this process: cannot use the folder /dev/null/run"), 1);
 }
 
 TEST(request_to_a_stopped_tenant_is_withdrawn, RESIZABLE, .needs = NEEDS_SIMULATOR)
 {
-	struct neighbour stopped = neighbour_start(NULL, NULL);
+	struct neighbour stopped = neighbour_start(nullptr, nullptr);
 
 	EXPECT_EQ(neighbour_sms(&stopped), 32);
-	EXPECT(!kill(stopped.pid, SIGSTOP) && waitpid(stopped.pid, NULL, WUNTRACED) > 0);
+	EXPECT(!kill(stopped.pid, SIGSTOP) && waitpid(stopped.pid, nullptr, WUNTRACED) > 0);
 	EXPECT_REFUSED(stopped.pid, "SMS=64", "nothing was changed");
 	EXPECT_EQ(kill(stopped.pid, SIGCONT), 0);
 	EXPECT(!*live_ask(stopped.pid, "PRIORITY=urgent"));
@@ -132,14 +132,14 @@ TEST(request_to_a_stopped_tenant_is_withdrawn, RESIZABLE, .needs = NEEDS_SIMULAT
 TEST(tenants_in_containers_are_told_apart, RESIZABLE, .needs = NEEDS_SIMULATOR,
      .before = skip_without_containers)
 {
-	struct neighbour first = neighbour_start(NULL, enter_container);
+	struct neighbour first = neighbour_start(nullptr, enter_container);
 
 	EXPECT_EQ(neighbour_sms(&first), 32);
 	EXPECT(!*live_ask(1, "SMS=40"));
 	AWAIT(*output_of("cat outside 2>/dev/null || true"));
 	output_of("%s/cushion set %s SMS=48", test_build_folder(), strdupa(ps_column("tenant")));
-	pid_t outside = (pid_t)strtol(output_of("cat outside"), NULL, 10);
-	struct neighbour second = neighbour_start(NULL, enter_container);
+	pid_t outside = (pid_t)strtol(output_of("cat outside"), nullptr, 10);
+	struct neighbour second = neighbour_start(nullptr, enter_container);
 
 	EXPECT_EQ(neighbour_sms(&first), 48);
 	EXPECT_EQ(neighbour_sms(&second), 32);
@@ -191,7 +191,7 @@ TEST(users_share_a_gpu_through_their_group_s_folder, .needs = NEEDS_SIMULATOR,
 static struct neighbour start_with(const char *key, const char *value, const char *partition)
 {
 	setenv(key, value, true);
-	return neighbour_start(partition, NULL);
+	return neighbour_start(partition, nullptr);
 }
 
 static void expect_stopped(struct neighbour neighbour)
@@ -201,21 +201,21 @@ static void expect_stopped(struct neighbour neighbour)
 
 TEST(conflicting_table_stops_the_newcomer_while_the_first_lives, TABLE)
 {
-	struct neighbour first = neighbour_start("serve", NULL);
+	struct neighbour first = neighbour_start("serve", nullptr);
 
 	EXPECT_EQ(neighbour_sms(&first), 32);
 	expect_stopped(start_with("CUSHION_PARTITIONS", "train:32,serve:rest", "train"));
 	expect_stopped(start_with("CUSHION_PARTITIONS", "serve:16,train:rest", "train"));
 	EXPECT_EQ(stderr_count("which has CUSHION_PARTITIONS=serve:32,train:rest;"), 2);
 	neighbour_kill(&first);
-	struct neighbour heir = neighbour_start("train", NULL);
+	struct neighbour heir = neighbour_start("train", nullptr);
 
 	EXPECT_EQ(neighbour_sms(&heir), 116);
 }
 
 TEST(tables_are_compared_by_what_they_grant, TABLE)
 {
-	struct neighbour first = neighbour_start("serve", NULL);
+	struct neighbour first = neighbour_start("serve", nullptr);
 	struct neighbour second = start_with("CUSHION_PARTITIONS", "Serve:30,TRAIN:rest", "train");
 
 	EXPECT_EQ(neighbour_sms(&first), 32);
@@ -225,7 +225,7 @@ TEST(tables_are_compared_by_what_they_grant, TABLE)
 
 TEST(conflicting_tables_that_start_together_do_not_both_run, TABLE)
 {
-	struct neighbour first = neighbour_start("serve", NULL);
+	struct neighbour first = neighbour_start("serve", nullptr);
 	struct neighbour second = start_with("CUSHION_PARTITIONS", "4", "0");
 
 	EXPECT_EQ(neighbour_sms(&first) + neighbour_sms(&second), 32);
@@ -239,7 +239,7 @@ static void write_table(void)
 TEST(one_edit_resizes_every_partition_or_none, .env = "CUSHION_POLICY=gpu.env",
      .before = write_table)
 {
-	struct neighbour serve = neighbour_start("serve", NULL);
+	struct neighbour serve = neighbour_start("serve", nullptr);
 	struct neighbour train = start_with("CUSHION_MIN_SMS", "64", "train");
 
 	EXPECT_EQ(neighbour_sms(&serve) + neighbour_sms(&train), 132);
@@ -255,7 +255,7 @@ TEST(one_edit_resizes_every_partition_or_none, .env = "CUSHION_POLICY=gpu.env",
 
 TEST(resize_that_the_others_do_not_follow_is_reported, TABLE)
 {
-	struct neighbour serve = neighbour_start("serve", NULL);
+	struct neighbour serve = neighbour_start("serve", nullptr);
 	struct neighbour train = start_with("CUSHION_MIN_SMS", "16", "train");
 
 	EXPECT_EQ(neighbour_sms(&serve) + neighbour_sms(&train), 132);

@@ -32,7 +32,7 @@ static CUresult launch_with(CUlaunchAttribute attribute, struct kernel_call call
 
 	config.attrs = &attribute;
 	config.numAttrs = 1;
-	return cuLaunchKernelEx(&config, launchable(&call), kernel_params(&call), NULL);
+	return cuLaunchKernelEx(&config, launchable(&call), kernel_params(&call), nullptr);
 }
 
 static CUresult launch_cooperative_ex(CUdeviceptr state, unsigned blocks, CUstream stream)
@@ -103,7 +103,7 @@ TEST(barriers_sized_by_the_sm_count_finish_inside_the_cap, IN_A_CAP)
 	EXPECT_EQ(meet(launch_cooperative_ex, blocks, true), CAP);
 	EXPECT_EQ(meet(launch_nccl, CAP, false), CAP);
 	EXPECT(meet(launch_one_cluster, 2, true) > 0);
-	EXPECT_EQ(log_count("wide_launch", NULL), 0);
+	EXPECT_EQ(log_count("wide_launch", nullptr), 0);
 }
 
 static void expect_runs_wider(barrier_launcher *launch, unsigned blocks, enum kernel kernel)
@@ -145,9 +145,9 @@ TEST_ALSO_CAPTURED(large_collective_runs_wider, IN_A_CAP)
 TEST(launch_too_large_for_the_whole_gpu_keeps_its_error, IN_A_CAP)
 {
 	gpu_open(0);
-	EXPECT_RESULT(launch_cooperative(new_state(), 10000, NULL),
+	EXPECT_RESULT(launch_cooperative(new_state(), 10000, nullptr),
 	              CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE);
-	EXPECT_EQ(sms_seen(NULL), CAP);
+	EXPECT_EQ(sms_seen(nullptr), CAP);
 }
 
 TEST(driver_refuses_these_launches_on_few_sms, .without_shim = true)

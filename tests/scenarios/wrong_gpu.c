@@ -22,7 +22,7 @@ static void run_extension(void)
 	for (int round = 0; round < 3; round++) {
 		struct operands operands = operands_in(gpus.data);
 
-		CHECK(kernel_launch(operands_call(&operands), NULL));
+		CHECK(kernel_launch(operands_call(&operands), nullptr));
 		expect_moved(&gpus, &operands);
 	}
 	expect_finding("wrong_gpu", KERNEL_ADD);
@@ -39,7 +39,7 @@ TEST(without_the_shim_it_poisons_the_context, .without_shim = true,
 {
 	struct operands operands = operands_in(two_gpus_open().data);
 
-	CHECK(kernel_launch(operands_call(&operands), NULL));
+	CHECK(kernel_launch(operands_call(&operands), nullptr));
 	EXPECT_RESULT(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);
 }
 
@@ -48,7 +48,7 @@ TEST(pointers_are_found_inside_structs, TWO_GPUS)
 	struct two_gpus gpus = two_gpus_open();
 	struct operands operands = operands_in(gpus.data);
 
-	CHECK(kernel_launch(operands_accessor_call(&operands), NULL));
+	CHECK(kernel_launch(operands_accessor_call(&operands), nullptr));
 	expect_moved(&gpus, &operands);
 	expect_finding("wrong_gpu", KERNEL_ADD_ACCESSORS);
 }
@@ -63,7 +63,7 @@ TEST(every_launch_call_is_guarded, TWO_GPUS)
 		struct operands plain = operands_in(gpus.data);
 		struct operands in_structs = operands_in(gpus.data);
 
-		CHECK(launchers[i](operands_call(&plain), NULL));
+		CHECK(launchers[i](operands_call(&plain), nullptr));
 		expect_moved(&gpus, &plain);
 		CHECK(launchers[i](operands_accessor_call(&in_structs), CU_STREAM_PER_THREAD));
 		expect_moved(&gpus, &in_structs);
@@ -84,7 +84,7 @@ static void expect_order_with_both_gpus(void)
 	CHECK(kernel_launch(call_update(word, 10, 1, SLOW), producer));
 	CHECK(cuCtxSetCurrent(gpus.current));
 	CHECK(kernel_launch(call_update(word, 10, 2, SLOW), here));
-	const struct sim_launch *moved = test_on_simulator() ? sim_last_launch() : NULL;
+	const struct sim_launch *moved = test_on_simulator() ? sim_last_launch() : nullptr;
 
 	trail_append(trail, 2, here);
 	EXPECT(!moved || sim_happens_before(moved, sim_last_launch()));
@@ -107,7 +107,7 @@ TEST(moved_launch_stays_in_the_cap, TWO_GPUS, IN_A_CAP)
 	CUdeviceptr address = gpu_alloc(sizeof(record));
 
 	CHECK(cuCtxSetCurrent(gpus.current));
-	CHECK(kernel_launch(call_record_sms(address), NULL));
+	CHECK(kernel_launch(call_record_sms(address), nullptr));
 	CHECK(cuMemcpyDtoH(&record, address, sizeof(record)));
 	EXPECT_EQ(sm_record_count(&record), CAP);
 }
@@ -124,10 +124,10 @@ TEST(moved_kernel_keeps_its_attributes, TWO_GPUS)
 	for (int i = 0; i < 2; i++) {
 		struct operands operands = operands_in(gpus.data);
 		struct kernel_call call = operands_call(&operands);
-		CUlaunchConfig config = launch_config(&call, NULL);
+		CUlaunchConfig config = launch_config(&call, nullptr);
 
 		config.sharedMemBytes = MORE_SHARED_MEMORY;
-		CHECK(cuLaunchKernelEx(&config, functions[i], kernel_params(&call), NULL));
+		CHECK(cuLaunchKernelEx(&config, functions[i], kernel_params(&call), nullptr));
 		expect_moved(&gpus, &operands);
 	}
 }
@@ -140,9 +140,9 @@ TEST(kernel_whose_variables_were_set_is_refused, TWO_GPUS)
 	CUdeviceptr variable;
 
 	CHECK(cuModuleGetFunction(&function, module, kernel_symbol(KERNEL_READ_GLOBAL)));
-	CHECK(cuModuleGetGlobal(&variable, NULL, module, KERNEL_GLOBAL_NAME));
+	CHECK(cuModuleGetGlobal(&variable, nullptr, module, KERNEL_GLOBAL_NAME));
 	gpu_write(variable, 9);
-	EXPECT(kernel_launch_function(function, call_read_global(operands.sum), NULL));
+	EXPECT(kernel_launch_function(function, call_read_global(operands.sum), nullptr));
 	expect_finding("refused_launch", KERNEL_READ_GLOBAL);
 	EXPECT_EQ(stderr_count("variables"), 1);
 }
@@ -152,12 +152,12 @@ TEST(library_kernel_moves_only_until_its_variables_are_used, TWO_GPUS)
 	struct operands operands = operands_in(two_gpus_open().data);
 	CUdeviceptr variable;
 
-	CHECK(kernel_launch(call_read_global(operands.sum), NULL));
+	CHECK(kernel_launch(call_read_global(operands.sum), nullptr));
 	EXPECT_EQ(gpu_read(operands.sum), 7);
-	CHECK(cuLibraryGetGlobal(&variable, NULL, kernel_library(KERNEL_READ_GLOBAL),
+	CHECK(cuLibraryGetGlobal(&variable, nullptr, kernel_library(KERNEL_READ_GLOBAL),
 	                         KERNEL_GLOBAL_NAME));
 	gpu_write(variable, 9);
-	EXPECT(kernel_launch(call_read_global(operands.sum), NULL));
+	EXPECT(kernel_launch(call_read_global(operands.sum), nullptr));
 }
 
 TEST(captured_launch_is_refused_and_the_capture_goes_on, TWO_GPUS)
@@ -185,9 +185,9 @@ TEST(launch_is_refused_while_it_cannot_be_ordered_with_a_capturing_gpu, TWO_GPUS
 
 	capture_begin(capturing);
 	CHECK(cuCtxSetCurrent(gpus.current));
-	EXPECT(kernel_launch(operands_call(&far), NULL));
+	EXPECT(kernel_launch(operands_call(&far), nullptr));
 	capture_end(capturing);
-	CHECK(kernel_launch(operands_call(&far), NULL));
+	CHECK(kernel_launch(operands_call(&far), nullptr));
 	expect_moved(&gpus, &far);
 }
 
@@ -198,11 +198,11 @@ TEST(scratch_on_the_wrong_gpu_is_refused_and_the_context_survives, TWO_GPUS)
 	struct operands mixed = operands_in(gpus.data);
 
 	mixed.sum = near.sum;
-	EXPECT(kernel_launch(operands_call(&mixed), NULL));
+	EXPECT(kernel_launch(operands_call(&mixed), nullptr));
 	expect_finding("refused_launch", KERNEL_ADD);
 	EXPECT_EQ(log_number("refused_launch", "gpu"), 0);
 	EXPECT_EQ(log_number("refused_launch", "data_gpu"), gpus.data_gpu);
-	CHECK(kernel_launch(operands_call(&near), NULL));
+	CHECK(kernel_launch(operands_call(&near), nullptr));
 	EXPECT(operands_added(&near));
 }
 
@@ -213,7 +213,7 @@ TEST(module_loaded_on_one_gpu_runs_on_another, TWO_GPUS)
 	CUfunction function = kernel_function(KERNEL_ADD);
 
 	CHECK(cuCtxSetCurrent(gpus.data));
-	CHECK(kernel_launch_function(function, operands_call(&operands), NULL));
+	CHECK(kernel_launch_function(function, operands_call(&operands), nullptr));
 	EXPECT(operands_added(&operands));
 	expect_finding("wrong_gpu", KERNEL_ADD);
 }
@@ -230,7 +230,7 @@ TEST(failed_pointer_query_gets_its_real_cause_logged, TWO_GPUS)
 
 static void launch_without_a_context(void *operands)
 {
-	CHECK(kernel_launch(operands_call(operands), NULL));
+	CHECK(kernel_launch(operands_call(operands), nullptr));
 }
 
 TEST(first_call_of_a_thread_runs_where_its_data_is, TWO_GPUS)

@@ -61,7 +61,7 @@ CUdeviceptr array_address(CUarray array, size_t *pitch, size_t *height)
 
 static CUdeviceptr at(CUarray array, size_t offset)
 {
-	return array_address(array, NULL, NULL) + offset;
+	return array_address(array, nullptr, nullptr) + offset;
 }
 
 CUresult impl_cuMemcpyHtoA_v2(CUarray to, size_t offset, const void *from, size_t size)

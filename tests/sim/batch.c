@@ -2,8 +2,9 @@
 #include "tests/sim/core.h"
 
 CUresult impl_cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
-                                    UNUSED CUmemcpyAttributes *attributes, UNUSED size_t *starts,
-                                    UNUSED size_t attribute_count, CUstream stream)
+                                    [[maybe_unused]] CUmemcpyAttributes *attributes,
+                                    [[maybe_unused]] size_t *starts,
+                                    [[maybe_unused]] size_t attribute_count, CUstream stream)
 {
 	/* cuda.h forbids the legacy stream here. */
 	REQUIRE(count && stream != CU_STREAM_LEGACY && (stream || thread.per_thread_call),

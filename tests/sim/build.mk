@@ -10,9 +10,10 @@ SIM_INPUTS = tests/sim/generate.py $(SIM_GEN)/cuda.i
 # Like the real driver's, its own references to its functions cannot be interposed.
 SIM_LINK = $(LINK) -shared -Wl,-soname,libcuda.so.1,-Bsymbolic-functions,-z,nodelete $(SIM_OBJECTS)
 
-$(SIM_GEN)/cuda.i: $(CUDA_INCLUDE)/cuda.h
+$(SIM_GEN)/cuda.i: $(SETUP)/cuda.mk
 	@mkdir -p $(@D)
-	$(CC) -E -P -D__CUDA_API_VERSION_INTERNAL -I$(CUDA_INCLUDE) -o $@ $(CUDA_INCLUDE)/cudaTypedefs.h
+	$(CC) -E -P -D__CUDA_API_VERSION_INTERNAL $(CUDA_CPPFLAGS) -include cudaTypedefs.h -o $@ \
+		-x c /dev/null
 
 $(SIM_GEN)/impl.h $(SIM_GEN)/exports.c: $(SIM_INPUTS) $(SIM_SOURCES)
 	$(SIM_GENERATE)

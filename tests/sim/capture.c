@@ -15,7 +15,7 @@ static CUstream find_capturing(bool (*visit)(CUstream stream, void *data), void 
 		LIVE_FOREACH(CUstream, stream, kinds[i])
 			if (stream->end.capture && visit(stream, data))
 				return stream;
-	return NULL;
+	return nullptr;
 }
 
 CUresult capture_fail(struct capture *capture, CUresult error)
@@ -33,7 +33,7 @@ struct capture *capture_on_blocking_stream(CUcontext context)
 {
 	CUstream stream = find_capturing(blocks_context, context);
 
-	return stream ? stream->end.capture : NULL;
+	return stream ? stream->end.capture : nullptr;
 }
 
 static bool is_inside(CUstream stream, void *context)
@@ -95,8 +95,8 @@ CUresult impl_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
 }
 
 CUresult impl_cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *nodes,
-                                          UNUSED const CUgraphEdgeData *edges, size_t count,
-                                          CUstreamCaptureMode mode)
+                                          [[maybe_unused]] const CUgraphEdgeData *edges,
+                                          size_t count, CUstreamCaptureMode mode)
 {
 	TRY(stream_resolve(&stream));
 	REQUIRE(!stream_is_legacy(stream), STREAM_CAPTURE_UNSUPPORTED);
@@ -118,7 +118,7 @@ CUresult impl_cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const 
 
 CUresult impl_cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 {
-	return impl_cuStreamBeginCaptureToGraph(stream, NULL, NULL, NULL, 0, mode);
+	return impl_cuStreamBeginCaptureToGraph(stream, nullptr, nullptr, nullptr, 0, mode);
 }
 
 static bool is_unjoined(CUstream stream, void *data)
@@ -156,7 +156,7 @@ CUresult impl_cuStreamEndCapture(CUstream stream, CUgraph *graph)
 	capture->ended = true;
 	if (result)
 		impl_cuGraphDestroy(capture->graph);
-	SET_IF_WANTED(graph, result ? NULL : capture->graph);
+	SET_IF_WANTED(graph, result ? nullptr : capture->graph);
 	return result;
 }
 
@@ -196,12 +196,12 @@ CUresult impl_cuStreamGetCaptureInfo_v3(CUstream stream, CUstreamCaptureStatus *
 
 CUresult impl_cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id)
 {
-	return impl_cuStreamGetCaptureInfo_v2(stream, status, id, NULL, NULL, NULL);
+	return impl_cuStreamGetCaptureInfo_v2(stream, status, id, nullptr, nullptr, nullptr);
 }
 
 CUresult impl_cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
 {
-	return impl_cuStreamGetCaptureInfo(stream, status, NULL);
+	return impl_cuStreamGetCaptureInfo(stream, status, nullptr);
 }
 
 CUresult impl_cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *nodes, size_t count,
@@ -216,7 +216,7 @@ CUresult impl_cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *no
 }
 
 CUresult impl_cuStreamUpdateCaptureDependencies_v2(CUstream stream, CUgraphNode *nodes,
-                                                   UNUSED const CUgraphEdgeData *edges,
+                                                   [[maybe_unused]] const CUgraphEdgeData *edges,
                                                    size_t count, unsigned flags)
 {
 	return impl_cuStreamUpdateCaptureDependencies(stream, nodes, count, flags);

@@ -50,7 +50,7 @@ CUresult context_resolve(CUcontext *context)
 
 CUresult context_current(CUcontext *context)
 {
-	*context = NULL;
+	*context = nullptr;
 	return context_resolve(context);
 }
 
@@ -97,14 +97,14 @@ CUresult impl_cuCtxPopCurrent_v2(CUcontext *context)
 {
 	REQUIRE(thread.current, INVALID_CONTEXT);
 	SET_IF_WANTED(context, thread.current);
-	context_make_current(thread.depth ? thread.below[--thread.depth] : NULL);
+	context_make_current(thread.depth ? thread.below[--thread.depth] : nullptr);
 	return CUDA_SUCCESS;
 }
 
 CUresult impl_cuCtxSetCurrent(CUcontext context)
 {
 	if (!context)
-		return thread.current ? impl_cuCtxPopCurrent_v2(NULL) : CUDA_SUCCESS;
+		return thread.current ? impl_cuCtxPopCurrent_v2(nullptr) : CUDA_SUCCESS;
 	if (context->object.kind != OBJECT_PRIMARY)
 		TRY(context_check(context));
 	context_make_current(context);
@@ -124,7 +124,7 @@ CUresult impl_cuCtxCreate_v3(CUcontext *context, CUexecAffinityParam *affinity, 
 		sms = affinity->param.smCount.val;
 		REQUIRE(sms && sms <= GPU_SMS, INVALID_VALUE);
 	}
-	*context = object_new(SIM_CONTEXT, sizeof(**context), NULL);
+	*context = object_new(SIM_CONTEXT, sizeof(**context), nullptr);
 	context_start(*context, gpu);
 	(*context)->flags = flags;
 	(*context)->sms = sms_first(sms + sms % 2);
@@ -133,7 +133,7 @@ CUresult impl_cuCtxCreate_v3(CUcontext *context, CUexecAffinityParam *affinity, 
 
 CUresult impl_cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice gpu)
 {
-	return impl_cuCtxCreate_v3(context, NULL, 0, flags, gpu);
+	return impl_cuCtxCreate_v3(context, nullptr, 0, flags, gpu);
 }
 
 CUresult impl_cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *params, unsigned flags,
@@ -152,7 +152,7 @@ CUresult impl_cuCtxDestroy_v2(CUcontext context)
 	TRY(context_check(context));
 	REQUIRE(context->object.kind == SIM_CONTEXT, INVALID_CONTEXT);
 	context_end(context);
-	return thread.current == context ? impl_cuCtxPopCurrent_v2(NULL) : CUDA_SUCCESS;
+	return thread.current == context ? impl_cuCtxPopCurrent_v2(nullptr) : CUDA_SUCCESS;
 }
 
 /* A primary context keeps its handle while it is inactive. */
@@ -160,7 +160,7 @@ static CUresult primary_of(CUdevice gpu, CUcontext *primary)
 {
 	TRY(device_check(gpu));
 	if (!primaries[gpu]) {
-		primaries[gpu] = object_new(OBJECT_PRIMARY, sizeof(*primaries[gpu]), NULL);
+		primaries[gpu] = object_new(OBJECT_PRIMARY, sizeof(*primaries[gpu]), nullptr);
 		primaries[gpu]->object.state = DESTROYED;
 	}
 	*primary = primaries[gpu];

@@ -18,7 +18,7 @@ CUresult impl_cuCtxSynchronize_v2(CUcontext context)
 
 CUresult impl_cuCtxSynchronize(void)
 {
-	return impl_cuCtxSynchronize_v2(NULL);
+	return impl_cuCtxSynchronize_v2(nullptr);
 }
 
 CUresult impl_cuCtxGetDevice_v2(CUdevice *gpu, CUcontext context)
@@ -32,7 +32,7 @@ CUresult impl_cuCtxGetDevice_v2(CUdevice *gpu, CUcontext context)
 
 CUresult impl_cuCtxGetDevice(CUdevice *gpu)
 {
-	return impl_cuCtxGetDevice_v2(gpu, NULL);
+	return impl_cuCtxGetDevice_v2(gpu, nullptr);
 }
 
 CUresult impl_cuCtxGetId(CUcontext context, unsigned long long *id)
@@ -132,6 +132,6 @@ CUresult impl_cuCtxDisablePeerAccess(CUcontext peer)
 	TRY(context_check(peer));
 	REQUIRE(context->peers[peer->gpu] == peer->real, PEER_ACCESS_NOT_ENABLED);
 	context_wait(context);
-	context->peers[peer->gpu] = NULL;
+	context->peers[peer->gpu] = nullptr;
 	return CUDA_SUCCESS;
 }

@@ -183,7 +183,7 @@ static CUresult copy_peer_slices(const CUDA_MEMCPY3D_PEER *peer, CUstream stream
 {
 	CUDA_MEMCPY3D copy;
 
-	_Static_assert(sizeof(copy) == sizeof(*peer), "the two layouts agree");
+	static_assert(sizeof(copy) == sizeof(*peer), "the two layouts agree");
 	memcpy(&copy, peer, sizeof(copy));
 	return submit(&copy, stream, blocking);
 }
@@ -200,7 +200,7 @@ static CUresult copy_peer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from
 
 CUresult impl_cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size)
 {
-	return copy_bytes(CU_MEMORYTYPE_UNIFIED, to, CU_MEMORYTYPE_UNIFIED, from, size, NULL,
+	return copy_bytes(CU_MEMORYTYPE_UNIFIED, to, CU_MEMORYTYPE_UNIFIED, from, size, nullptr,
 	                  SYNCHRONOUS);
 }
 
@@ -210,10 +210,16 @@ CUresult impl_cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstr
 	                  ASYNCHRONOUS);
 }
 
+CUresult impl_cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t size,
+                                          CUmemcpyAttributes *, CUstream stream)
+{
+	return impl_cuMemcpyAsync(to, from, size, stream);
+}
+
 CUresult impl_cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size)
 {
 	return copy_bytes(CU_MEMORYTYPE_DEVICE, to, CU_MEMORYTYPE_HOST, (CUdeviceptr)from, size,
-	                  NULL, SYNCHRONOUS);
+	                  nullptr, SYNCHRONOUS);
 }
 
 CUresult impl_cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size, CUstream stream)
@@ -225,7 +231,7 @@ CUresult impl_cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t size
 CUresult impl_cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size)
 {
 	return copy_bytes(CU_MEMORYTYPE_HOST, (CUdeviceptr)to, CU_MEMORYTYPE_DEVICE, from, size,
-	                  NULL, SYNCHRONOUS);
+	                  nullptr, SYNCHRONOUS);
 }
 
 CUresult impl_cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream stream)
@@ -236,7 +242,7 @@ CUresult impl_cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUst
 
 CUresult impl_cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t size)
 {
-	return copy_bytes(CU_MEMORYTYPE_DEVICE, to, CU_MEMORYTYPE_DEVICE, from, size, NULL,
+	return copy_bytes(CU_MEMORYTYPE_DEVICE, to, CU_MEMORYTYPE_DEVICE, from, size, nullptr,
 	                  SYNCHRONOUS);
 }
 
@@ -249,7 +255,7 @@ CUresult impl_cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size
 CUresult impl_cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
                            CUcontext from_context, size_t size)
 {
-	return copy_peer(to, to_context, from, from_context, size, NULL, SYNCHRONOUS);
+	return copy_peer(to, to_context, from, from_context, size, nullptr, SYNCHRONOUS);
 }
 
 CUresult impl_cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
@@ -260,7 +266,7 @@ CUresult impl_cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdevicept
 
 CUresult impl_cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy)
 {
-	return copy_rows(copy, NULL, SYNCHRONOUS);
+	return copy_rows(copy, nullptr, SYNCHRONOUS);
 }
 
 CUresult impl_cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream)
@@ -270,7 +276,7 @@ CUresult impl_cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream)
 
 CUresult impl_cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy)
 {
-	return submit(copy, NULL, SYNCHRONOUS);
+	return submit(copy, nullptr, SYNCHRONOUS);
 }
 
 CUresult impl_cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
@@ -280,7 +286,7 @@ CUresult impl_cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
 
 CUresult impl_cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *copy)
 {
-	return copy_peer_slices(copy, NULL, SYNCHRONOUS);
+	return copy_peer_slices(copy, nullptr, SYNCHRONOUS);
 }
 
 CUresult impl_cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *copy, CUstream stream)

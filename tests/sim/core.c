@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 struct settings settings;
-__thread struct thread thread;
+thread_local struct thread thread;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t thread_end;
@@ -43,14 +43,14 @@ static void after_fork(void)
 	forked = initialized;
 }
 
-static void end_thread(UNUSED void *unused)
+static void end_thread(void *)
 {
 	core_lock();
-	context_make_current(NULL);
+	context_make_current(nullptr);
 	core_unlock();
 }
 
-__attribute__((constructor)) static void load(void)
+[[gnu::constructor]] static void load(void)
 {
 	const char *race_mode = getenv("SIM_RACES");
 
@@ -70,7 +70,7 @@ __attribute__((constructor)) static void load(void)
 	if (settings.gpus > GPUS_MAX)
 		core_die("SIM_GPUS can be at most %d", GPUS_MAX);
 	pthread_key_create(&thread_end, end_thread);
-	pthread_atfork(NULL, NULL, after_fork);
+	pthread_atfork(nullptr, nullptr, after_fork);
 }
 
 static CUresult standing_failure(const char *function)
@@ -82,7 +82,7 @@ static CUresult standing_failure(const char *function)
 		return CUDA_SUCCESS;
 	while (!strcmp(settings.failure + length, ":hang"))
 		pause();
-	return strtol(settings.failure + length + 1, NULL, 10);
+	return strtol(settings.failure + length + 1, nullptr, 10);
 }
 
 /* The mock control program leaves this file for as long as its daemon runs. */
@@ -146,7 +146,7 @@ CUresult call_begin(const char *name, bool per_thread)
 	thread.call = name;
 	thread.per_thread_call = per_thread;
 	if (planned_failure.function && !strcmp(planned_failure.function, name)) {
-		planned_failure.function = NULL;
+		planned_failure.function = nullptr;
 		return call_end(planned_failure.result);
 	}
 	return CUDA_SUCCESS;

@@ -19,7 +19,6 @@
 #include <string.h>
 
 #define EXPORT __attribute__((visibility("default")))
-#define UNUSED __attribute__((unused))
 
 #define TRY(call)                                                                                  \
 	do {                                                                                       \
@@ -57,7 +56,7 @@ extern const struct entry_point {
 	void *address;
 } entry_points[];
 
-extern __thread struct thread {
+extern thread_local struct thread {
 	CUcontext current;
 	CUcontext below[CONTEXT_STACK_MAX];
 	unsigned depth;
@@ -83,8 +82,8 @@ void *keep(size_t size);
 void *keep_copy(const void *data, size_t size);
 
 /* Ends the process, for what would crash the real driver or what cannot be simulated. */
-__attribute__((format(printf, 1, 2), noreturn)) void core_die(const char *format, ...);
-__attribute__((format(printf, 1, 2))) void core_race(const char *format, ...);
+[[noreturn, gnu::format(printf, 1, 2)]] void core_die(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void core_race(const char *format, ...);
 
 /* Kinds that sim_live does not count. */
 enum {

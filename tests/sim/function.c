@@ -61,7 +61,7 @@ CUresult impl_cuFuncSetAttribute(CUfunction function, CUfunction_attribute attri
 	return set_attribute(&function->attributes, attribute, value);
 }
 
-CUresult impl_cuFuncSetCacheConfig(CUfunction function, UNUSED CUfunc_cache config)
+CUresult impl_cuFuncSetCacheConfig(CUfunction function, [[maybe_unused]] CUfunc_cache config)
 {
 	return object_check(function, OBJECT_FUNCTION);
 }
@@ -109,7 +109,8 @@ CUresult impl_cuKernelSetAttribute(CUfunction_attribute attribute, int value, CU
 	return set_attribute(&kernel->attributes[gpu], attribute, value);
 }
 
-CUresult impl_cuKernelSetCacheConfig(CUkernel kernel, UNUSED CUfunc_cache config, CUdevice gpu)
+CUresult impl_cuKernelSetCacheConfig(CUkernel kernel, [[maybe_unused]] CUfunc_cache config,
+                                     CUdevice gpu)
 {
 	TRY(object_check(kernel, OBJECT_KERNEL));
 	return device_check(gpu);
@@ -134,7 +135,7 @@ CUresult impl_cuKernelGetFunction(CUfunction *function, CUkernel kernel)
 	TRY(object_check(kernel, OBJECT_KERNEL));
 	TRY(context_check(thread.current));
 	*function = (CUfunction)kernel;
-	return function_resolve(function, NULL);
+	return function_resolve(function, nullptr);
 }
 
 CUresult impl_cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t *offset, size_t *size)

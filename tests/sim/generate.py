@@ -86,20 +86,20 @@ def exports(functions: list[Function], implemented: set[str], direct: set[str]) 
         *(wrapper(f, implemented) for f in functions if f.name not in direct),
         "const struct entry_point entry_points[] = {",
         *(f'\t{{"{f.base}", {f.version}, {f.per_thread}, {f.name}}},' for f in functions),
-        "\t{0}};",
+        "\t{}};",
     ]
 
 
 def main() -> None:
     output, headers, *paths = map(Path, sys.argv[1:])
     sources = "".join(path.read_text() for path in paths)
-    implemented = set(re.findall(r"^CUresult impl_(cu\w+)\(", sources, re.MULTILINE))
+    implemented = set(re.findall(r"^CUresult\simpl_(cu\w+)\(", sources, re.MULTILINE))
     direct = set(re.findall(r"^EXPORT CUresult (cu\w+)\(", sources, re.MULTILINE))
     if output.name == "errors.h":
         errors = re.findall(r"(CUDA_SUCCESS|CUDA_ERROR_\w+)\s*=", headers.read_text())
         lines = [f'case {name}: *pStr = "{name}"; return CUDA_SUCCESS;' for name in errors]
     elif output.name == "impl.h":
-        lines = [f"__typeof__({name}) impl_{name};" for name in sorted(implemented)]
+        lines = [f"typeof({name}) impl_{name};" for name in sorted(implemented)]
     elif output.suffix == ".c":
         lines = exports(read_functions(headers.read_text()), implemented, direct)
     else:

@@ -72,11 +72,11 @@ CUgraphNode graph_add(CUgraph graph, struct task task, struct node_list dependen
 
 CUgraph graph_copy(CUgraph graph, int kind)
 {
-	CUgraph copy = object_new(kind, sizeof(*copy), NULL);
+	CUgraph copy = object_new(kind, sizeof(*copy), nullptr);
 
 	user_objects_share(copy, graph);
 	for (CUgraphNode node = graph->nodes; node; node = node->next) {
-		node->copy = graph_add(copy, node->task, (struct node_list){0});
+		node->copy = graph_add(copy, node->task, (struct node_list){});
 		node->copy->original = node;
 		if (node->task.type == CU_GRAPH_NODE_TYPE_GRAPH)
 			node->copy->task.child = graph_copy(node->task.child, OBJECT_INNER_GRAPH);
@@ -90,7 +90,7 @@ CUgraph graph_copy(CUgraph graph, int kind)
 
 CUgraphNode graph_find_copy(CUgraph copy, CUgraphNode original)
 {
-	CUgraphNode found = NULL;
+	CUgraphNode found = nullptr;
 
 	for (CUgraphNode node = copy->nodes; node && !found; node = node->next) {
 		if (node->original == original)
@@ -104,7 +104,7 @@ CUgraphNode graph_find_copy(CUgraph copy, CUgraphNode original)
 CUresult impl_cuGraphCreate(CUgraph *graph, unsigned flags)
 {
 	REQUIRE(graph && !flags, INVALID_VALUE);
-	*graph = object_new(SIM_GRAPH, sizeof(**graph), NULL);
+	*graph = object_new(SIM_GRAPH, sizeof(**graph), nullptr);
 	return CUDA_SUCCESS;
 }
 
@@ -177,8 +177,8 @@ CUresult impl_cuGraphAddDependencies(CUgraph graph, const CUgraphNode *from, con
 }
 
 CUresult impl_cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode *from,
-                                        const CUgraphNode *to, UNUSED const CUgraphEdgeData *edges,
-                                        size_t count)
+                                        const CUgraphNode *to,
+                                        [[maybe_unused]] const CUgraphEdgeData *edges, size_t count)
 {
 	return impl_cuGraphAddDependencies(graph, from, to, count);
 }
@@ -194,18 +194,19 @@ CUresult impl_cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode *from,
 	for (size_t i = 0; from && i < *count; i++) {
 		from[i] = node->dependencies.nodes[i];
 		if (edges)
-			edges[i] = (CUgraphEdgeData){0};
+			edges[i] = (CUgraphEdgeData){};
 	}
 	return CUDA_SUCCESS;
 }
 
 CUresult impl_cuGraphRemoveDependencies_v2(CUgraph graph, const CUgraphNode *from,
                                            const CUgraphNode *to,
-                                           UNUSED const CUgraphEdgeData *edges, size_t count)
+                                           [[maybe_unused]] const CUgraphEdgeData *edges,
+                                           size_t count)
 {
 	TRY(graph_check(graph));
 	for (size_t i = 0; i < count; i++) {
-		struct node_list all = to[i]->dependencies, rest = {0};
+		struct node_list all = to[i]->dependencies, rest = {};
 
 		for (size_t j = 0; j < all.count; j++)
 			if (all.nodes[j] != from[i])

@@ -128,15 +128,15 @@ CUresult impl_cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph,
 	TRY(graph_check(graph));
 	REQUIRE(exec, INVALID_VALUE);
 	check_memory(graph);
-	*exec = object_new(SIM_GRAPH_EXEC, sizeof(**exec), NULL);
+	*exec = object_new(SIM_GRAPH_EXEC, sizeof(**exec), nullptr);
 	(*exec)->graph = graph_copy(graph, OBJECT_INNER_GRAPH);
 	(*exec)->flags = flags;
 	return CUDA_SUCCESS;
 }
 
 CUresult impl_cuGraphInstantiate_v2(CUgraphExec *exec, CUgraph graph,
-                                    UNUSED CUgraphNode *error_node, UNUSED char *log,
-                                    UNUSED size_t log_size)
+                                    [[maybe_unused]] CUgraphNode *error_node,
+                                    [[maybe_unused]] char *log, [[maybe_unused]] size_t log_size)
 {
 	return impl_cuGraphInstantiateWithFlags(exec, graph, 0);
 }
@@ -187,8 +187,8 @@ static CUgraphExecUpdateResult compare_graphs(CUgraph old, CUgraph new)
 	CUgraphNode one = old->nodes, other = new->nodes;
 	size_t counts[2];
 
-	impl_cuGraphGetNodes(old, NULL, &counts[0]);
-	impl_cuGraphGetNodes(new, NULL, &counts[1]);
+	impl_cuGraphGetNodes(old, nullptr, &counts[0]);
+	impl_cuGraphGetNodes(new, nullptr, &counts[1]);
 	if (counts[0] != counts[1])
 		return CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED;
 	for (; one && other; one = one->next, other = other->next) {
@@ -220,7 +220,7 @@ CUresult impl_cuGraphExecUpdate(CUgraphExec exec, CUgraph graph, CUgraphNode *er
 {
 	TRY(check_exec(exec));
 	TRY(graph_check(graph));
-	SET_IF_WANTED(error_node, NULL);
+	SET_IF_WANTED(error_node, nullptr);
 	*result = compare_graphs(exec->graph, graph);
 	REQUIRE(!*result, GRAPH_EXEC_UPDATE_FAILURE);
 	take_tasks(exec->graph, graph);
@@ -233,7 +233,7 @@ CUresult impl_cuGraphExecUpdate_v2(CUgraphExec exec, CUgraph graph,
                                    CUgraphExecUpdateResultInfo *info)
 {
 	REQUIRE(info, INVALID_VALUE);
-	info->errorFromNode = NULL;
+	info->errorFromNode = nullptr;
 	return impl_cuGraphExecUpdate(exec, graph, &info->errorNode, &info->result);
 }
 

@@ -13,7 +13,7 @@ CUgraphNodeParams node_params_kernel(const CUDA_KERNEL_NODE_PARAMS *kernel)
 
 CUgraphNodeParams node_params_kernel_v1(const CUDA_KERNEL_NODE_PARAMS_v1 *kernel)
 {
-	CUDA_KERNEL_NODE_PARAMS newer = {0};
+	CUDA_KERNEL_NODE_PARAMS newer = {};
 
 	memcpy(&newer, kernel, sizeof(*kernel));
 	return node_params_kernel(&newer);
@@ -47,7 +47,7 @@ CUgraphNodeParams node_params_child(CUgraph child)
 /* `func` binds to the current context and ignores `ctx`; `kern` binds to `ctx` if there is one. */
 static CUresult kernel_node_task(const CUDA_KERNEL_NODE_PARAMS_v3 *given, struct task *task)
 {
-	CUcontext context = given->func ? NULL : given->ctx;
+	CUcontext context = given->func ? nullptr : given->ctx;
 	CUDA_KERNEL_NODE_PARAMS params;
 
 	memcpy(&params, given, sizeof(params));
@@ -147,10 +147,17 @@ CUresult impl_cuGraphAddNode(CUgraphNode *node, CUgraph graph, const CUgraphNode
 }
 
 CUresult impl_cuGraphAddNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
-                                UNUSED const CUgraphEdgeData *edges, size_t count,
+                                [[maybe_unused]] const CUgraphEdgeData *edges, size_t count,
                                 CUgraphNodeParams *params)
 {
 	return impl_cuGraphAddNode(node, graph, after, count, params);
+}
+
+CUresult impl_cuGraphAddNode_v3(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                                const CUgraphEdgeData *edges, size_t count,
+                                CUgraphNodeParams *params)
+{
+	return impl_cuGraphAddNode_v2(node, graph, after, edges, count, params);
 }
 
 CUresult impl_cuGraphAddKernelNode_v2(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
@@ -227,6 +234,11 @@ CUresult impl_cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams *params)
 	return change(node, *params);
 }
 
+CUresult impl_cuGraphNodeSetParams_v2(CUgraphNode node, CUgraphNodeParams *params)
+{
+	return impl_cuGraphNodeSetParams(node, params);
+}
+
 CUresult impl_cuGraphKernelNodeSetParams_v2(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *params)
 {
 	REQUIRE(params, INVALID_VALUE);
@@ -242,13 +254,13 @@ CUresult impl_cuGraphKernelNodeSetParams(CUgraphNode node, const CUDA_KERNEL_NOD
 CUresult impl_cuGraphMemcpyNodeSetParams(CUgraphNode node, const CUDA_MEMCPY3D *params)
 {
 	REQUIRE(params, INVALID_VALUE);
-	return change(node, node_params_copy(params, NULL));
+	return change(node, node_params_copy(params, nullptr));
 }
 
 CUresult impl_cuGraphMemsetNodeSetParams(CUgraphNode node, const CUDA_MEMSET_NODE_PARAMS *params)
 {
 	REQUIRE(params, INVALID_VALUE);
-	return change(node, node_params_set(params, NULL));
+	return change(node, node_params_set(params, nullptr));
 }
 
 CUresult impl_cuGraphHostNodeSetParams(CUgraphNode node, const CUDA_HOST_NODE_PARAMS *params)
@@ -322,7 +334,7 @@ CUresult impl_cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID
                                             CUkernelNodeAttrValue *value)
 {
 	TRY(check_type(node, CU_GRAPH_NODE_TYPE_KERNEL));
-	*value = (CUkernelNodeAttrValue){0};
+	*value = (CUkernelNodeAttrValue){};
 	if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
 		value->cooperative = node->task.kernel.cooperative;
 	if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY)

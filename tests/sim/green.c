@@ -29,7 +29,7 @@ static unsigned splits;
 
 struct sim_sms sms_first(unsigned count)
 {
-	struct sim_sms sms = {0};
+	struct sim_sms sms = {};
 
 	for (unsigned id = 0; id < count; id++)
 		sms_add(&sms, id);
@@ -126,7 +126,7 @@ CUresult impl_cuDevSmResourceSplitByCount(CUdevResource *groups, unsigned *count
 	rest.split = ++splits;
 	rest.largest_cluster = step;
 	for (unsigned i = 0; i < *count; i++) {
-		struct CUdevResourceDesc_st group = {{{0}}, rest.gpu, step, rest.split};
+		struct CUdevResourceDesc_st group = {{}, rest.gpu, step, rest.split};
 
 		sms_move(&group.sms, &rest.sms, size);
 		groups[i] = pack(group);
@@ -153,12 +153,12 @@ CUresult impl_cuDevResourceGenerateDesc(CUdevResourceDesc *description, CUdevRes
 
 CUcontext green_context(CUgreenCtx green)
 {
-	return green && green->not_a_context.kind == OBJECT_KINDS ? green->context : NULL;
+	return green && green->not_a_context.kind == OBJECT_KINDS ? green->context : nullptr;
 }
 
 CUgreenCtx green_handle(CUcontext context)
 {
-	return context_is_green(context) ? &((struct green *)context)->handle : NULL;
+	return context_is_green(context) ? &((struct green *)context)->handle : nullptr;
 }
 
 CUresult impl_cuGreenCtxCreate(CUgreenCtx *handle, CUdevResourceDesc description, CUdevice gpu,

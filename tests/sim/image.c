@@ -29,7 +29,7 @@ static const char *read_name(const char **text)
 /* Reads what follows the state space in ".param .align 8 .b8 name[24]" or ".global .u32 x = 7". */
 static struct declaration read_declaration(const char *text)
 {
-	struct declaration found = {0};
+	struct declaration found = {};
 	char *end;
 
 	for (text = skip_space(text); *text == '.'; text = skip_space(text)) {
@@ -42,15 +42,15 @@ static struct declaration read_declaration(const char *text)
 			continue;
 		}
 		if (text[1] && isdigit((unsigned char)text[2]))
-			found.size = strtoul(text + 2, NULL, 10) / 8;
+			found.size = strtoul(text + 2, nullptr, 10) / 8;
 		text += 1 + strspn(text + 1, NAME_CHARACTERS);
 	}
 	found.alignment = found.alignment ? found.alignment : found.size;
 	found.name = read_name(&text);
 	if (*text == '[')
-		found.size *= strtoul(text + 1, NULL, 10);
+		found.size *= strtoul(text + 1, nullptr, 10);
 	if (*text == '=')
-		found.initial = strtoull(text + 1, NULL, 0);
+		found.initial = strtoull(text + 1, nullptr, 0);
 	return found;
 }
 
@@ -60,7 +60,7 @@ static const char *after_directive(const char *ptx, const char *from, const char
 	for (const char *at = from; (at = strstr(at, directive)); at++)
 		if (at == ptx || !strchr(NAME_CHARACTERS, at[-1]))
 			return at + strlen(directive);
-	return NULL;
+	return nullptr;
 }
 
 static CUresult read_entry(const char *ptx, const char *text, struct entry *entry)

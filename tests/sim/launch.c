@@ -36,8 +36,8 @@ unsigned launch_capacity(const struct task *task)
 
 static CUresult read_extra(void **extra, const struct entry *entry, unsigned char *arguments)
 {
-	const void *buffer = NULL;
-	const size_t *size = NULL;
+	const void *buffer = nullptr;
+	const size_t *size = nullptr;
 
 	for (; *extra != CU_LAUNCH_PARAM_END; extra += 2) {
 		if (*extra == CU_LAUNCH_PARAM_BUFFER_POINTER)
@@ -70,7 +70,7 @@ static CUresult take_arguments(struct task *task)
 			memcpy(pointers[i], params->kernelParams[i], entry->params[i].size);
 	}
 	params->kernelParams = pointers;
-	params->extra = NULL;
+	params->extra = nullptr;
 	return CUDA_SUCCESS;
 }
 
@@ -187,7 +187,7 @@ CUresult impl_cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid
                              CUstream stream, void **params, void **extra)
 {
 	const CUlaunchConfig config = {grid_x,  grid_y, grid_z, block_x, block_y,
-	                               block_z, shared, stream, NULL,    0};
+	                               block_z, shared, stream, nullptr, 0};
 
 	return impl_cuLaunchKernelEx(&config, function, params, extra);
 }
@@ -202,13 +202,13 @@ CUresult impl_cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, un
 	const CUlaunchConfig config = {grid_x,  grid_y, grid_z, block_x,      block_y,
 	                               block_z, shared, stream, &cooperative, 1};
 
-	return impl_cuLaunchKernelEx(&config, function, params, NULL);
+	return impl_cuLaunchKernelEx(&config, function, params, nullptr);
 }
 
 CUresult impl_cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function,
                                                           int threads, size_t shared)
 {
-	TRY(function_resolve(&function, NULL));
+	TRY(function_resolve(&function, nullptr));
 	REQUIRE(blocks && threads > 0, INVALID_VALUE);
 	*blocks = threads > BLOCK_THREADS_MAX ? 0 : (int)blocks_per_sm(threads, shared);
 	return CUDA_SUCCESS;
@@ -216,7 +216,7 @@ CUresult impl_cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunctio
 
 CUresult impl_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction function,
                                                                    int threads, size_t shared,
-                                                                   UNUSED unsigned flags)
+                                                                   [[maybe_unused]] unsigned flags)
 {
 	return impl_cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, shared);
 }
@@ -225,7 +225,7 @@ CUresult impl_cuOccupancyMaxPotentialBlockSize(int *blocks, int *threads, CUfunc
                                                CUoccupancyB2DSize shared_for, size_t shared,
                                                int limit)
 {
-	TRY(function_resolve(&function, NULL));
+	TRY(function_resolve(&function, nullptr));
 	*threads = limit > 0 && limit < BLOCK_THREADS_MAX ? limit : BLOCK_THREADS_MAX;
 	*blocks = (int)(sms_count(&thread.current->sms) *
 	                blocks_per_sm(*threads, shared_for ? shared_for(*threads) : shared));
@@ -236,7 +236,7 @@ CUresult impl_cuOccupancyMaxPotentialBlockSizeWithFlags(int *blocks, int *thread
                                                         CUfunction function,
                                                         CUoccupancyB2DSize shared_for,
                                                         size_t shared, int limit,
-                                                        UNUSED unsigned flags)
+                                                        [[maybe_unused]] unsigned flags)
 {
 	return impl_cuOccupancyMaxPotentialBlockSize(blocks, threads, function, shared_for, shared,
 	                                             limit);
@@ -246,7 +246,7 @@ CUresult impl_cuOccupancyMaxPotentialBlockSizeWithFlags(int *blocks, int *thread
 static CUresult cluster_task(CUfunction function, const CUlaunchConfig *config, struct task *task)
 {
 	REQUIRE(config, INVALID_VALUE);
-	const CUDA_KERNEL_NODE_PARAMS node = params_of(config, NULL, NULL);
+	const CUDA_KERNEL_NODE_PARAMS node = params_of(config, nullptr, nullptr);
 	CUstream stream = config->hStream;
 	TRY(stream_resolve(&stream));
 	TRY(shape_task(function, &node, stream->context, task));

@@ -10,7 +10,7 @@ static int rank(const struct entry_point *entry)
 static CUdriverProcAddressQueryResult look_up(const char *name, void **address, int version,
                                               cuuint64_t flags)
 {
-	const struct entry_point *best = NULL;
+	const struct entry_point *best = nullptr;
 	bool known = false;
 
 	for (const struct entry_point *entry = entry_points; entry->name; entry++) {
@@ -22,7 +22,7 @@ static CUdriverProcAddressQueryResult look_up(const char *name, void **address, 
 		if (entry->version <= version && rank(entry) > rank(best))
 			best = entry;
 	}
-	*address = best ? best->address : NULL;
+	*address = best ? best->address : nullptr;
 	if (best)
 		return CU_GET_PROC_ADDRESS_SUCCESS;
 	return known ? CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT
@@ -41,7 +41,7 @@ EXPORT CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVers
 
 EXPORT CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)
 {
-	TRY(cuGetProcAddress_v2(symbol, pfn, cudaVersion, flags, NULL));
+	TRY(cuGetProcAddress_v2(symbol, pfn, cudaVersion, flags, nullptr));
 	REQUIRE(*pfn, NOT_FOUND);
 	return CUDA_SUCCESS;
 }
@@ -52,7 +52,7 @@ EXPORT CUresult cuGetErrorName(CUresult error, const char **pStr)
 	switch (error) {
 #include "gen/sim/errors.h"
 	}
-	*pStr = NULL;
+	*pStr = nullptr;
 	return CUDA_ERROR_INVALID_VALUE;
 }
 

@@ -36,20 +36,20 @@ static struct allocation *overlapping(CUdeviceptr start, size_t size)
 	struct allocation **found =
 		tfind(&(struct allocation){.start = start, .size = size}, &tree, compare);
 
-	return found ? *found : NULL;
+	return found ? *found : nullptr;
 }
 
 struct allocation *memory_find(CUdeviceptr start, size_t size)
 {
-	struct allocation *found = start == UINT64_MAX ? NULL : overlapping(start, 1);
+	struct allocation *found = start == UINT64_MAX ? nullptr : overlapping(start, 1);
 
 	if (!found)
-		return NULL;
+		return nullptr;
 	size_t left = found->start + found->size - start;
 	if (size <= left ||
 	    (found->kind == MEMORY_MAPPED && memory_find(start + left, size - left)))
 		return found;
-	return NULL;
+	return nullptr;
 }
 
 /* Whether any of the GPUs may use each of the mappings in the range. */
@@ -116,10 +116,10 @@ static size_t round_up(size_t size, size_t step)
 void *memory_reserve(size_t size, size_t alignment)
 {
 	size = round_up(size, GRANULE);
-	char *mapped = mmap(NULL, size + alignment, PROT_NONE,
+	char *mapped = mmap(nullptr, size + alignment, PROT_NONE,
 	                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (mapped == MAP_FAILED)
-		return NULL;
+		return nullptr;
 	char *start = (char *)round_up((size_t)mapped, alignment);
 	munmap(mapped, start - mapped);
 	munmap(start + size, mapped + alignment - start);
@@ -136,7 +136,7 @@ static struct chunk *chunk_with_room(struct chunk **open, size_t size, CUcontext
 	*chunk =
 		(struct chunk){memory_reserve(size, GRANULE), round_up(size, GRANULE), 0, 0, owner};
 	if (!chunk->start || mprotect(chunk->start, chunk->size, PROT_READ | PROT_WRITE))
-		return NULL;
+		return nullptr;
 	return *open = chunk;
 }
 
@@ -225,7 +225,7 @@ CUresult impl_cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flag
 	return allocate_here(MEMORY_MANAGED, size, address);
 }
 
-CUresult impl_cuMemHostAlloc(void **address, size_t size, UNUSED unsigned flags)
+CUresult impl_cuMemHostAlloc(void **address, size_t size, [[maybe_unused]] unsigned flags)
 {
 	return allocate_here(MEMORY_HOST, size, address);
 }
@@ -251,7 +251,7 @@ CUresult impl_cuMemFreeHost(void *address)
 	return address ? memory_free((CUdeviceptr)address, MEMORY_HOST) : CUDA_SUCCESS;
 }
 
-CUresult impl_cuMemHostRegister_v2(void *address, size_t size, UNUSED unsigned flags)
+CUresult impl_cuMemHostRegister_v2(void *address, size_t size, [[maybe_unused]] unsigned flags)
 {
 	CUcontext context;
 

@@ -15,7 +15,7 @@ static CUresult module_new(const struct image *image, CUlibrary library, CUconte
 
 		function->entry = &image->entries[i];
 		function->module = module;
-		function->kernel = library ? library->kernels[i] : NULL;
+		function->kernel = library ? library->kernels[i] : nullptr;
 		module->functions[i] = function;
 	}
 	for (unsigned i = 0; i < image->global_count; i++) {
@@ -61,11 +61,12 @@ CUresult impl_cuModuleLoadData(CUmodule *module, const void *ptx)
 
 	TRY(context_current_real(&context));
 	TRY(image_read(ptx, &image));
-	return module_new(image, NULL, context, module);
+	return module_new(image, nullptr, context, module);
 }
 
-CUresult impl_cuModuleLoadDataEx(CUmodule *module, const void *ptx, UNUSED unsigned count,
-                                 UNUSED CUjit_option *options, UNUSED void **values)
+CUresult impl_cuModuleLoadDataEx(CUmodule *module, const void *ptx, [[maybe_unused]] unsigned count,
+                                 [[maybe_unused]] CUjit_option *options,
+                                 [[maybe_unused]] void **values)
 {
 	return impl_cuModuleLoadData(module, ptx);
 }
@@ -103,17 +104,20 @@ CUresult impl_cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule 
 }
 
 CUresult impl_cuLibraryLoadData(CUlibrary *result, const void *ptx,
-                                UNUSED CUjit_option *jit_options, UNUSED void **jit_values,
-                                UNUSED unsigned jit_count, UNUSED CUlibraryOption *options,
-                                UNUSED void **values, UNUSED unsigned count)
+                                [[maybe_unused]] CUjit_option *jit_options,
+                                [[maybe_unused]] void **jit_values,
+                                [[maybe_unused]] unsigned jit_count,
+                                [[maybe_unused]] CUlibraryOption *options,
+                                [[maybe_unused]] void **values, [[maybe_unused]] unsigned count)
 {
 	const struct image *image;
 
 	TRY(image_read(ptx, &image));
-	CUlibrary library = object_new(SIM_LIBRARY, sizeof(*library), NULL);
+	CUlibrary library = object_new(SIM_LIBRARY, sizeof(*library), nullptr);
 	library->image = image;
 	for (unsigned i = 0; i < image->entry_count; i++) {
-		library->kernels[i] = object_new(OBJECT_KERNEL, sizeof(*library->kernels[i]), NULL);
+		library->kernels[i] =
+			object_new(OBJECT_KERNEL, sizeof(*library->kernels[i]), nullptr);
 		library->kernels[i]->entry = &image->entries[i];
 		library->kernels[i]->library = library;
 	}
@@ -157,7 +161,7 @@ static CUresult library_module(CUlibrary library, CUcontext context, CUmodule *r
 
 CUresult impl_cuLibraryGetModule(CUmodule *module, CUlibrary library)
 {
-	return library_module(library, NULL, module);
+	return library_module(library, nullptr, module);
 }
 
 CUresult impl_cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUlibrary library,
@@ -165,7 +169,7 @@ CUresult impl_cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUlibrary l
 {
 	CUmodule module;
 
-	TRY(library_module(library, NULL, &module));
+	TRY(library_module(library, nullptr, &module));
 	return impl_cuModuleGetGlobal_v2(address, size, module, name);
 }
 

@@ -10,7 +10,7 @@ struct object *objects[OBJECT_KINDS];
 static struct kept {
 	struct kept *next;
 	max_align_t data[];
-} * kept;
+} *kept;
 
 static size_t kept_bytes;
 static unsigned long long last_id;
@@ -38,7 +38,7 @@ size_t sim_heap_bytes(void)
 
 void *keep_copy(const void *data, size_t size)
 {
-	return size ? memcpy(keep(size), data, size) : NULL;
+	return size ? memcpy(keep(size), data, size) : nullptr;
 }
 
 void *object_new(int kind, size_t size, CUcontext owner)

@@ -29,13 +29,13 @@ CUresult impl_cuMemPoolDestroy(CUmemoryPool pool)
 {
 	REQUIRE(pool && pool != default_pools[pool->gpu], INVALID_VALUE);
 	if (current_pools[pool->gpu] == pool)
-		current_pools[pool->gpu] = NULL;
+		current_pools[pool->gpu] = nullptr;
 	return CUDA_SUCCESS;
 }
 
 CUresult impl_cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice gpu)
 {
-	const CUmemPoolProps properties = {.location = {CU_MEM_LOCATION_TYPE_DEVICE, gpu}};
+	const CUmemPoolProps properties = {.location = {CU_MEM_LOCATION_TYPE_DEVICE, .id = gpu}};
 
 	TRY(device_check(gpu));
 	if (!default_pools[gpu])
@@ -112,7 +112,7 @@ void pool_release(struct allocation *allocation)
 
 void pool_map_graph(CUgraph graph)
 {
-	uint64_t bytes[GPUS_MAX] = {0};
+	uint64_t bytes[GPUS_MAX] = {};
 
 	for (CUgraphNode node = graph->nodes; node; node = node->next)
 		if (node->task.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
@@ -157,7 +157,7 @@ CUresult impl_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemor
 	REQUIRE(address, INVALID_VALUE);
 	if (!pool)
 		TRY(impl_cuDeviceGetMemPool(&pool, stream->context->gpu));
-	TRY(memory_allocate(MEMORY_POOLED, size, pool->gpu, NULL, &task.allocation));
+	TRY(memory_allocate(MEMORY_POOLED, size, pool->gpu, nullptr, &task.allocation));
 	task.allocation->pool = pool;
 	task.allocation->in_pool = !stream->end.capture;
 	if (task.allocation->in_pool) {
@@ -171,7 +171,7 @@ CUresult impl_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemor
 
 CUresult impl_cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream stream)
 {
-	return impl_cuMemAllocFromPoolAsync(address, size, NULL, stream);
+	return impl_cuMemAllocFromPoolAsync(address, size, nullptr, stream);
 }
 
 CUresult impl_cuMemFreeAsync(CUdeviceptr address, CUstream stream)

@@ -120,7 +120,7 @@ static bool can_run(const struct job *job)
 /* Runs one job of `work`. If all of them are held, it runs another, which may release them. */
 static bool step(const struct clock *work, uint64_t now)
 {
-	struct job *other = NULL;
+	struct job *other = nullptr;
 	bool held = false;
 
 	for (struct job *job = pending; job; job = job->next) {
@@ -254,7 +254,7 @@ unsigned sim_launch_count(void)
 const struct sim_launch *sim_launch_at(unsigned index)
 {
 	core_lock();
-	const struct sim_launch *launch = index < launch_count ? &launches[index]->launch : NULL;
+	const struct sim_launch *launch = index < launch_count ? &launches[index]->launch : nullptr;
 	core_unlock();
 	return launch;
 }

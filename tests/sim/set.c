@@ -46,9 +46,9 @@ static CUresult set_async(CUDA_MEMSET_NODE_PARAMS set, CUstream stream)
 
 static CUresult set_sync(CUDA_MEMSET_NODE_PARAMS set)
 {
-	TRY(set_async(set, NULL));
+	TRY(set_async(set, nullptr));
 	return set.width && memory_blocks_host(memory_find(set.dst, 1))
-	               ? impl_cuStreamSynchronize(NULL)
+	               ? impl_cuStreamSynchronize(nullptr)
 	               : CUDA_SUCCESS;
 }
 

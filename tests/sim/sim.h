@@ -14,7 +14,6 @@
 #pragma once
 
 #include <cuda.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #define SIM_API __attribute__((weak, visibility("default")))

@@ -69,7 +69,7 @@ CUresult stream_open(CUstream *handle)
 static const struct clock *stream_work(CUstream stream)
 {
 	return clock_join(stream->end.clock,
-	                  stream_is_legacy(stream) ? stream->context->blocking_work : NULL);
+	                  stream_is_legacy(stream) ? stream->context->blocking_work : nullptr);
 }
 
 const struct clock *stream_next(CUstream stream)
@@ -101,7 +101,7 @@ CUresult stream_submit(CUstream stream, struct task task)
 			task.kernel.priority = stream->priority;
 		CUgraphNode node = graph_add(stream->end.capture->graph, task, stream->end.nodes);
 
-		stream->end.nodes = node_list_with((struct node_list){0}, node);
+		stream->end.nodes = node_list_with((struct node_list){}, node);
 	} else {
 		stream_advance(stream, queue_submit(&task, stream_next(stream), stream, false),
 		               true);
@@ -111,12 +111,12 @@ CUresult stream_submit(CUstream stream, struct task task)
 
 CUresult impl_cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priority)
 {
-	return stream_create(stream, NULL, flags, priority);
+	return stream_create(stream, nullptr, flags, priority);
 }
 
 CUresult impl_cuStreamCreate(CUstream *stream, unsigned flags)
 {
-	return stream_create(stream, NULL, flags, 0);
+	return stream_create(stream, nullptr, flags, 0);
 }
 
 CUresult impl_cuStreamDestroy_v2(CUstream stream)
@@ -127,7 +127,7 @@ CUresult impl_cuStreamDestroy_v2(CUstream stream)
 	if (stream->end.capture && stream->end.capture->origin == stream) {
 		stream->end.capture->invalidated = true;
 		stream->end.capture->thread = thread.id;
-		impl_cuStreamEndCapture(stream, NULL);
+		impl_cuStreamEndCapture(stream, nullptr);
 	}
 	return object_destroy(stream, SIM_STREAM);
 }
@@ -210,7 +210,7 @@ CUresult impl_cuStreamGetCtx_v2(CUstream stream, CUcontext *context, CUgreenCtx 
 
 CUresult impl_cuStreamGetGreenCtx(CUstream stream, CUgreenCtx *green)
 {
-	return impl_cuStreamGetCtx_v2(stream, NULL, green);
+	return impl_cuStreamGetCtx_v2(stream, nullptr, green);
 }
 
 CUresult impl_cuStreamGetAttribute(CUstream stream, CUstreamAttrID id, CUstreamAttrValue *value)

@@ -35,7 +35,7 @@ CUresult impl_cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data)
 CUresult impl_cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void *data,
                                   unsigned flags)
 {
-	struct task task = host_task(NULL, data);
+	struct task task = host_task(nullptr, data);
 
 	task.host.callback = callback;
 	task.host.stream = stream;
@@ -85,7 +85,7 @@ static bool word_arrived(const struct job *job)
 	case CU_STREAM_WAIT_VALUE_AND:
 		return word & wanted;
 	case CU_STREAM_WAIT_VALUE_NOR:
-		return narrow ? (uint32_t) ~(word | wanted) : ~(word | wanted);
+		return narrow ? (uint32_t)~(word | wanted) : ~(word | wanted);
 	default:
 		return (narrow ? (int32_t)(word - wanted) : (int64_t)(word - wanted)) >= 0;
 	}
@@ -98,7 +98,7 @@ static CUresult word_task(bool waits, CUdeviceptr address, uint64_t value, size_
 	*task = (struct task){.type = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
 	                      .name = "a word operation",
 	                      .perform = waits ? count_wait : perform_write,
-	                      .released = waits ? word_arrived : NULL,
+	                      .released = waits ? word_arrived : nullptr,
 	                      .word = {address, value, size, flags}};
 	return CUDA_SUCCESS;
 }
@@ -153,13 +153,14 @@ static CUresult submit_hint(CUstream stream, CUdeviceptr address, size_t size)
 }
 
 CUresult impl_cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t size,
-                                     UNUSED unsigned flags)
+                                     [[maybe_unused]] unsigned flags)
 {
 	return submit_hint(stream, address, size);
 }
 
-CUresult impl_cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, UNUSED CUmemLocation location,
-                                    UNUSED unsigned flags, CUstream stream)
+CUresult impl_cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size,
+                                    [[maybe_unused]] CUmemLocation location,
+                                    [[maybe_unused]] unsigned flags, CUstream stream)
 {
 	return submit_hint(stream, address, size);
 }

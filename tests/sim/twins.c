@@ -35,7 +35,7 @@ static void *reach(struct job *job, CUdeviceptr start, size_t size, bool writes)
 {
 	if (job->running && !memory_reachable(job->task.context, start, size, writes))
 		job->fault = CUDA_ERROR_ILLEGAL_ADDRESS;
-	return job->running && !job->fault ? (void *)start : NULL;
+	return job->running && !job->fault ? (void *)start : nullptr;
 }
 
 static void *use(struct job *job, CUdeviceptr start, size_t size, bool writes)
@@ -257,8 +257,8 @@ static void cushion_sum(struct job *job)
 {
 	uint64_t count = wide(job, 2);
 	size_t size = count * sizeof(uint32_t);
-	const uint32_t *words = size ? reach(job, wide(job, 0), size, READ) : NULL;
-	const uint32_t *twins = wide(job, 1) ? reach(job, wide(job, 1), size, READ) : NULL;
+	const uint32_t *words = size ? reach(job, wide(job, 0), size, READ) : nullptr;
+	const uint32_t *twins = wide(job, 1) ? reach(job, wide(job, 1), size, READ) : nullptr;
 	uint64_t *parts = use(job, wide(job, 3), launch_blocks(&job->task) * sizeof(*parts), WRITE);
 
 	if (!parts)
@@ -275,20 +275,20 @@ void twin_attach(struct task *task)
 		void (*perform)(struct job *job);
 		bool (*released)(const struct job *job);
 	} twins[] = {
-		{"record_sms", record_sms, NULL},
-		{"spin_write", spin_write, NULL},
+		{"record_sms", record_sms, nullptr},
+		{"spin_write", spin_write, nullptr},
 		{"wait_flag", wait_flag, flag_raised},
-		{"update", update, NULL},
-		{"_Z10add_kernelPKfS0_Pfj", add, NULL},
-		{"_Z13add_accessors8AccessorS_S_", add_accessors, NULL},
-		{"eight_pointers", eight_pointers, NULL},
-		{"grid_barrier", grid_barrier, NULL},
+		{"update", update, nullptr},
+		{"_Z10add_kernelPKfS0_Pfj", add, nullptr},
+		{"_Z13add_accessors8AccessorS_S_", add_accessors, nullptr},
+		{"eight_pointers", eight_pointers, nullptr},
+		{"grid_barrier", grid_barrier, nullptr},
 		{"ncclDevKernel_Generic", grid_barrier, peer_came},
-		{"read_global", read_global, NULL},
-		{"cushion_sum", cushion_sum, NULL},
-		{"cushion_trial_fill", trial_fill, NULL},
-		{"cushion_trial_digest", trial_digest, NULL},
-		{"sampled_product", multiply_sampled, NULL},
+		{"read_global", read_global, nullptr},
+		{"cushion_sum", cushion_sum, nullptr},
+		{"cushion_trial_fill", trial_fill, nullptr},
+		{"cushion_trial_digest", trial_digest, nullptr},
+		{"sampled_product", multiply_sampled, nullptr},
 	};
 
 	for (size_t i = 0; i < sizeof(twins) / sizeof(*twins); i++) {

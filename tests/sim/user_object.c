@@ -36,7 +36,7 @@ void user_objects_release(CUgraph graph)
 }
 
 CUresult impl_cuUserObjectCreate(CUuserObject *object, void *data, CUhostFn destroy, unsigned count,
-                                 UNUSED unsigned flags)
+                                 [[maybe_unused]] unsigned flags)
 {
 	REQUIRE(object && destroy && count, INVALID_VALUE);
 	*object = keep_copy(&(struct CUuserObject_st){data, destroy, count}, sizeof(**object));

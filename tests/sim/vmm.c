@@ -41,16 +41,17 @@ static void *map_file(CUdeviceptr at, size_t size, int file)
 	return start;
 }
 
-CUresult impl_cuMemGetAllocationGranularity(size_t *granularity,
-                                            UNUSED const CUmemAllocationProp *properties,
-                                            UNUSED CUmemAllocationGranularity_flags option)
+CUresult
+impl_cuMemGetAllocationGranularity(size_t *granularity,
+                                   [[maybe_unused]] const CUmemAllocationProp *properties,
+                                   [[maybe_unused]] CUmemAllocationGranularity_flags option)
 {
 	*granularity = GRANULE;
 	return CUDA_SUCCESS;
 }
 
 CUresult impl_cuMemAddressReserve(CUdeviceptr *address, size_t size, size_t alignment,
-                                  UNUSED CUdeviceptr hint, unsigned long long flags)
+                                  [[maybe_unused]] CUdeviceptr hint, unsigned long long flags)
 {
 	REQUIRE(size && size % GRANULE == 0 && !flags, INVALID_VALUE);
 	*address = (CUdeviceptr)memory_reserve(size, alignment > GRANULE ? alignment : GRANULE);
@@ -89,7 +90,7 @@ CUresult impl_cuMemRelease(CUmemGenericAllocationHandle handle)
 
 CUresult impl_cuMemExportToShareableHandle(void *descriptor, CUmemGenericAllocationHandle handle,
                                            CUmemAllocationHandleType type,
-                                           UNUSED unsigned long long flags)
+                                           [[maybe_unused]] unsigned long long flags)
 {
 	const struct physical *physical = (struct physical *)handle;
 
@@ -117,7 +118,7 @@ CUresult impl_cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handl
 	REQUIRE(physical.file >= 0, OPERATING_SYSTEM);
 	physical.size = status.st_size;
 	physical.properties.location =
-		(CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, thread.current->gpu};
+		(CUmemLocation){CU_MEM_LOCATION_TYPE_DEVICE, .id = thread.current->gpu};
 	*handle = (CUmemGenericAllocationHandle)keep_copy(&physical, sizeof(physical));
 	return CUDA_SUCCESS;
 }
@@ -139,8 +140,8 @@ CUresult impl_cuMemMap(CUdeviceptr address, size_t size, size_t offset,
 	REQUIRE(address && address % GRANULE == 0 && !memory_find(address, 1), INVALID_VALUE);
 	REQUIRE(!offset && size == physical->size, NOT_SUPPORTED);
 	void *start = map_file(address, size, physical->file);
-	memory_adopt(MEMORY_MAPPED, start, size, physical->properties.location.id, NULL)->handle =
-		handle;
+	memory_adopt(MEMORY_MAPPED, start, size, physical->properties.location.id, nullptr)
+		->handle = handle;
 	physical->references++;
 	return CUDA_SUCCESS;
 }
@@ -228,7 +229,7 @@ CUresult impl_cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)
 			core_die("cannot fill a memory file: %m");
 		map_file(found->start, found->size, found->file);
 	}
-	*handle = (CUipcMemHandle){0};
+	*handle = (CUipcMemHandle){};
 	memcpy(handle, &(struct exported){getpid(), found->file, found->size, found->gpu},
 	       sizeof(struct exported));
 	return CUDA_SUCCESS;
@@ -236,7 +237,7 @@ CUresult impl_cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr address)
 
 /* A process cannot open its own handle. */
 CUresult impl_cuIpcOpenMemHandle_v2(CUdeviceptr *address, CUipcMemHandle handle,
-                                    UNUSED unsigned flags)
+                                    [[maybe_unused]] unsigned flags)
 {
 	struct exported exported;
 	struct allocation *imported;

@@ -21,4 +21,4 @@ void case_set_environment(const struct test_case *test, const char *folder);
 char *case_read(const char *pattern);
 
 /* asprintf that cannot fail. */
-__attribute__((format(printf, 1, 2))) char *case_format(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] char *case_format(const char *format, ...);

@@ -15,7 +15,7 @@ const char *test_build_folder(void)
 	static const char *folder;
 
 	if (!folder) {
-		char *program = realpath("/proc/self/exe", NULL);
+		char *program = realpath("/proc/self/exe", nullptr);
 
 		EXPECT(program);
 		folder = dirname(dirname(dirname(program)));
@@ -58,9 +58,8 @@ static void set_words(const char *words)
 	free(copy);
 }
 
-static int find_sanitizer(struct dl_phdr_info *library, size_t size, void *path)
+static int find_sanitizer(struct dl_phdr_info *library, size_t, void *path)
 {
-	(void)size;
 	if (strstr(library->dlpi_name, "/libasan.so") || strstr(library->dlpi_name, "/libtsan.so"))
 		*(const char **)path = library->dlpi_name;
 	return 0;

@@ -12,11 +12,11 @@ bool test_on_simulator(void)
 }
 
 /* Other threads may still be inside the driver, so exit handlers must not run. */
-__attribute__((noreturn)) static void end_with(int status, const char *format, va_list arguments)
+[[noreturn]] static void end_with(int status, const char *format, va_list arguments)
 {
 	vfprintf(stderr, format, arguments);
 	fputc('\n', stderr);
-	fflush(NULL);
+	fflush(nullptr);
 	_exit(status);
 }
 

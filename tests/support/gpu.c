@@ -39,8 +39,8 @@ CUresult gpu_try_context(CUcontext *context, int ordinal, unsigned sms)
 	CHECK(cuInit(0));
 	CHECK(cuDriverGetVersion(&version));
 	if (version < FIRST_VERSION_WITH_CREATE_PARAMS)
-		return cuCtxCreate_v3(context, sms ? &affinity : NULL, sms != 0, 0, ordinal);
-	return cuCtxCreate(context, sms ? &params : NULL, 0, ordinal);
+		return cuCtxCreate_v3(context, sms ? &affinity : nullptr, sms != 0, 0, ordinal);
+	return cuCtxCreate(context, sms ? &params : nullptr, 0, ordinal);
 }
 
 CUcontext gpu_context(int ordinal, unsigned sms)
@@ -67,7 +67,7 @@ CUgreenCtx gpu_green_context(int ordinal, unsigned sms)
 	unsigned count = 1;
 
 	CHECK(cuDeviceGetDevResource(ordinal, &whole, CU_DEV_RESOURCE_TYPE_SM));
-	CHECK(cuDevSmResourceSplitByCount(&group, &count, &whole, NULL, 0, sms));
+	CHECK(cuDevSmResourceSplitByCount(&group, &count, &whole, nullptr, 0, sms));
 	EXPECT_EQ(count, 1);
 	CHECK(cuDevResourceGenerateDesc(&description, &group, 1));
 	CHECK(cuGreenCtxCreate(&green, description, ordinal, CU_GREEN_CTX_DEFAULT_STREAM));
@@ -104,13 +104,13 @@ CUdeviceptr gpu_alloc(size_t size)
 
 	CHECK(cuMemAlloc(&address, size));
 	CHECK(cuMemsetD8(address, 0, size));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuStreamSynchronize(nullptr));
 	return address;
 }
 
 void *gpu_alloc_host(size_t size)
 {
-	void *address = NULL;
+	void *address = nullptr;
 
 	CHECK(cuMemHostAlloc(&address, size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
 	EXPECT(address);
@@ -129,7 +129,7 @@ uint32_t gpu_read(CUdeviceptr word)
 void gpu_write(CUdeviceptr word, uint32_t value)
 {
 	CHECK(cuMemcpyHtoD(word, &value, sizeof(value)));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuStreamSynchronize(nullptr));
 }
 
 CUgraphExec gpu_capture(struct kernel_call call, CUstream stream)
@@ -187,7 +187,7 @@ static void *run_errand(void *data)
 	const struct errand *errand = data;
 
 	errand->function(errand->argument);
-	return NULL;
+	return nullptr;
 }
 
 void run_on_thread(void (*function)(void *), void *argument)
@@ -195,6 +195,6 @@ void run_on_thread(void (*function)(void *), void *argument)
 	struct errand errand = {function, argument};
 	pthread_t thread;
 
-	EXPECT_EQ(pthread_create(&thread, NULL, run_errand, &errand), 0);
-	EXPECT_EQ(pthread_join(thread, NULL), 0);
+	EXPECT_EQ(pthread_create(&thread, nullptr, run_errand, &errand), 0);
+	EXPECT_EQ(pthread_join(thread, nullptr), 0);
 }

@@ -59,7 +59,7 @@ static const char *after_first(const char *names)
 {
 	const char *comma = strchr(names, ',');
 
-	return comma ? comma + 1 : NULL;
+	return comma ? comma + 1 : nullptr;
 }
 
 static bool has_two_gpus(void)
@@ -85,7 +85,7 @@ static void skip_if_unmet(void)
 
 static void start_body(void)
 {
-	char *program = realpath("/proc/self/exe", NULL);
+	char *program = realpath("/proc/self/exe", nullptr);
 
 	case_set_environment(current, getenv(CASE_FOLDER_VARIABLE));
 	/* The loader only warns about a missing preload. */
@@ -93,7 +93,7 @@ static void start_body(void)
 	    access(case_format("%s/libcushion.so", test_build_folder()), R_OK))
 		FAIL("libcushion.so is not in %s", test_build_folder());
 	EXPECT(program);
-	execl(program, program, "--body", group, NULL);
+	execl(program, program, "--body", group, nullptr);
 	FAIL("cannot run %s: %m", program);
 }
 
@@ -101,14 +101,14 @@ static void start_body(void)
 static int wait_for_step(pid_t child)
 {
 	unsigned polls = (current->timeout ? current->timeout : DEFAULT_TIMEOUT) * POLLS_PER_SECOND;
-	siginfo_t end = {0};
+	siginfo_t end = {};
 
 	for (; polls && !end.si_pid; polls--) {
 		usleep(1000000 / POLLS_PER_SECOND);
 		waitid(P_PID, child, &end, WEXITED | WNOHANG | WNOWAIT);
 	}
 	kill(-child, SIGKILL);
-	waitpid(child, NULL, 0);
+	waitpid(child, nullptr, 0);
 	if (!end.si_pid)
 		return STATUS_TIMED_OUT;
 	return end.si_code == CLD_EXITED ? end.si_status : 128 + end.si_status;
@@ -121,7 +121,7 @@ static int run_step(void (*step)(void))
 	if (!step)
 		return 0;
 	EXPECT(folder);
-	fflush(NULL);
+	fflush(nullptr);
 	pid_t child = fork();
 	EXPECT(child >= 0);
 	if (child)
@@ -130,9 +130,9 @@ static int run_step(void (*step)(void))
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	EXPECT(!chdir(folder));
 	EXPECT(freopen(CASE_OUTPUT, "a", stdout) && freopen(CASE_ERRORS, "a", stderr));
-	setvbuf(stderr, NULL, _IONBF, 0);
+	setvbuf(stderr, nullptr, _IONBF, 0);
 	step();
-	fflush(NULL);
+	fflush(nullptr);
 	_exit(0);
 }
 
@@ -163,7 +163,7 @@ static enum outcome report_failure(const char *step, int status, int wanted)
 
 static enum outcome run_steps(void)
 {
-	int status = run_step(current->needs ? skip_if_unmet : NULL);
+	int status = run_step(current->needs ? skip_if_unmet : nullptr);
 
 	if (!status)
 		status = run_step(current->before);
@@ -269,8 +269,8 @@ static void run_bodies(const char *names)
 	for (; names; names = after_first(names)) {
 		current = first_case(names);
 		EXPECT_EQ(write(progress, ".", 1), 1);
-		EXPECT(!pthread_create(&thread, NULL, run_current, NULL));
-		EXPECT(!pthread_join(thread, NULL));
+		EXPECT(!pthread_create(&thread, nullptr, run_current, nullptr));
+		EXPECT(!pthread_join(thread, nullptr));
 	}
 }
 
@@ -289,7 +289,7 @@ static void print_groups(char **names, int count)
 		for (int j = i + 1; j < count; j++) {
 			if (names[j] && may_share(first_case(names[i]), first_case(names[j]))) {
 				printf(",%s", names[j]);
-				names[j] = NULL;
+				names[j] = nullptr;
 			}
 		}
 		putchar('\n');
@@ -298,10 +298,10 @@ static void print_groups(char **names, int count)
 
 int main(int argc, char **argv)
 {
-	unsigned counts[OUTCOMES] = {0};
+	unsigned counts[OUTCOMES] = {};
 
 	if (argc == 3 && !strcmp(argv[1], "--body")) {
-		setvbuf(stdout, NULL, _IOLBF, 0);
+		setvbuf(stdout, nullptr, _IOLBF, 0);
 		run_bodies(argv[2]);
 		return 0;
 	}

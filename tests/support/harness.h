@@ -4,7 +4,7 @@
  *     TEST(default_stream_stays_in_the_cap, .env = "CUSHION_SMS=32")
  *     {
  *             gpu_open(0);
- *             EXPECT_EQ(sms_seen(NULL), 32);
+ *             EXPECT_EQ(sms_seen(nullptr), 32);
  *     }
  *
  * The harness supplies main. Each case runs in a fresh process, which is also its working folder's
@@ -17,7 +17,6 @@
 #pragma once
 
 #include <cuda.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -78,9 +77,9 @@ bool test_on_simulator(void);
 /* The folder that holds cushion and libcushion.so, as an absolute path. */
 const char *test_build_folder(void);
 
-__attribute__((format(printf, 1, 2), noreturn)) void test_skip(const char *format, ...);
-__attribute__((format(printf, 3, 4), noreturn)) void test_fail(const char *file, int line,
-                                                               const char *format, ...);
+[[noreturn, gnu::format(printf, 1, 2)]] void test_skip(const char *format, ...);
+[[noreturn, gnu::format(printf, 3, 4)]] void test_fail(const char *file, int line,
+                                                       const char *format, ...);
 
 /* These end the case at once, from any thread. */
 #define FAIL(...) test_fail(__FILE__, __LINE__, __VA_ARGS__)

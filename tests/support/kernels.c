@@ -10,12 +10,12 @@
 #define RECORD_BLOCKS (4 * SM_IDS)
 #define FIRST_VERSION_WITH_LIBRARIES 12000
 
-#define EMBED(name, path)                                                                          \
-	extern const char name[] __attribute__((visibility("hidden")));                            \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")
-
-EMBED(kernels_text, "tests/support/kernels.ptx");
-EMBED(global_text, "tests/support/global.ptx");
+static const char kernels_text[] = {
+#embed "kernels.ptx" suffix(, 0)
+};
+static const char global_text[] = {
+#embed "global.ptx" suffix(, 0)
+};
 
 static const char *const symbols[KERNEL_COUNT] = {
 	[KERNEL_EMPTY] = "empty_kernel",
@@ -188,7 +188,8 @@ CUlibrary kernel_library(enum kernel kernel)
 
 	pthread_mutex_lock(&lock);
 	if (!*library)
-		CHECK(cuLibraryLoadData(library, kernel_ptx(kernel), NULL, NULL, 0, NULL, NULL, 0));
+		CHECK(cuLibraryLoadData(library, kernel_ptx(kernel), nullptr, nullptr, 0, nullptr,
+		                        nullptr, 0));
 	pthread_mutex_unlock(&lock);
 	return *library;
 }
@@ -228,7 +229,7 @@ bool kernel_libraries_exist(void)
 CUresult kernel_launch_function(CUfunction function, struct kernel_call call, CUstream stream)
 {
 	return cuLaunchKernel(function, call.blocks, 1, 1, call.threads, 1, 1, 0, stream,
-	                      kernel_params(&call), NULL);
+	                      kernel_params(&call), nullptr);
 }
 
 CUresult kernel_launch(struct kernel_call call, CUstream stream)

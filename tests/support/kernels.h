@@ -7,7 +7,6 @@
 #pragma once
 
 #include <cuda.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #define MICROSECONDS(count) (UINT64_C(1000) * (count))

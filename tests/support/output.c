@@ -11,13 +11,13 @@
 char *case_read(const char *pattern)
 {
 	char *path = case_format("%s/%s", getenv(CASE_FOLDER_VARIABLE), pattern);
-	glob_t found = {0};
+	glob_t found = {};
 	size_t size;
 	char *text;
 	FILE *joined = open_memstream(&text, &size);
 
 	EXPECT(joined);
-	glob(path, 0, NULL, &found);
+	glob(path, 0, nullptr, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		FILE *file = fopen(found.gl_pathv[i], "r");
 
@@ -46,7 +46,7 @@ static const char *value_of(const char *record, const char *key)
 
 static bool is_event(const char *record, const char *event)
 {
-	const char *value = event ? value_of(record, "event") : NULL;
+	const char *value = event ? value_of(record, "event") : nullptr;
 
 	return !event || (value && !strncmp(value + 1, event, strlen(event)) &&
 	                  value[1 + strlen(event)] == '"');
@@ -70,7 +70,7 @@ unsigned log_count(const char *event, const char *text)
 
 unsigned stderr_count(const char *text)
 {
-	return count_lines(CASE_ERRORS, NULL, text);
+	return count_lines(CASE_ERRORS, nullptr, text);
 }
 
 /* The rest of the record, from the value on. It is valid until the next call. */

@@ -11,9 +11,9 @@
 #define POLL_US 500
 #define BUSY_LIMIT MILLISECONDS(30000)
 
-__attribute__((noreturn)) static void serve(struct rival *self)
+[[noreturn]] static void serve(struct rival *self)
 {
-	for (CUcontext context = NULL;; self->task = NULL) {
+	for (CUcontext context = nullptr;; self->task = nullptr) {
 		while (!self->task)
 			usleep(POLL_US);
 		context = context ?: gpu_open(0);
@@ -23,7 +23,7 @@ __attribute__((noreturn)) static void serve(struct rival *self)
 
 struct rival *rival_start(const char *priority, void (*prepare)(void))
 {
-	struct rival *rival = mmap(NULL, sizeof(*rival), PROT_READ | PROT_WRITE,
+	struct rival *rival = mmap(nullptr, sizeof(*rival), PROT_READ | PROT_WRITE,
 	                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pid_t pid = rival == MAP_FAILED ? -1 : fork();
 
@@ -47,7 +47,7 @@ void rival_begin(struct rival *rival, rival_task *task)
 void rival_finish(struct rival *rival)
 {
 	for (; rival->task; usleep(POLL_US))
-		if (waitpid(rival->pid, NULL, WNOHANG))
+		if (waitpid(rival->pid, nullptr, WNOHANG))
 			FAIL("the rival has ended");
 }
 
@@ -60,7 +60,7 @@ void rival_do(struct rival *rival, rival_task *task)
 void rival_kill(struct rival *rival)
 {
 	EXPECT_EQ(kill(rival->pid, SIGKILL), 0);
-	EXPECT_EQ(waitpid(rival->pid, NULL, 0), rival->pid);
+	EXPECT_EQ(waitpid(rival->pid, nullptr, 0), rival->pid);
 }
 
 CUdeviceptr rival_flag(struct rival *rival)
@@ -86,7 +86,7 @@ struct kernel_call rival_busy_call(struct rival *self)
 
 void rival_get_busy(struct rival *self)
 {
-	CHECK(kernel_launch(rival_busy_call(self), NULL));
+	CHECK(kernel_launch(rival_busy_call(self), nullptr));
 }
 
 void rival_loop(struct rival *self)
@@ -106,14 +106,13 @@ void rival_work(struct rival *self)
 
 	for (; !self->stop; self->rounds++) {
 		for (int i = 0; i < 8; i++)
-			CHECK(kernel_launch(call_spin_write(word, 1, MICROSECONDS(300)), NULL));
-		CHECK(cuStreamSynchronize(NULL));
+			CHECK(kernel_launch(call_spin_write(word, 1, MICROSECONDS(300)), nullptr));
+		CHECK(cuStreamSynchronize(nullptr));
 	}
 }
 
-void rival_do_nothing(struct rival *self)
+void rival_do_nothing(struct rival *)
 {
-	(void)self;
 }
 
 uint64_t now_ns(void)
@@ -128,8 +127,8 @@ uint64_t time_call(struct kernel_call call)
 {
 	uint64_t start = now_ns();
 
-	CHECK(kernel_launch(call, NULL));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(kernel_launch(call, nullptr));
+	CHECK(cuStreamSynchronize(nullptr));
 	return now_ns() - start;
 }
 
@@ -142,7 +141,7 @@ uint64_t time_graph(CUgraphExec exec)
 {
 	uint64_t start = now_ns();
 
-	CHECK(cuGraphLaunch(exec, NULL));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuGraphLaunch(exec, nullptr));
+	CHECK(cuStreamSynchronize(nullptr));
 	return now_ns() - start;
 }

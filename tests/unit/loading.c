@@ -13,7 +13,7 @@ const char *load(const char *text)
 {
 	file_write("gpu.env", text);
 	setenv("CUSHION_POLICY", "gpu.env", true);
-	return load_with(NULL);
+	return load_with(nullptr);
 }
 
 const char *value_of(enum policy_key_id id)

@@ -19,7 +19,7 @@ static int run(bool logged, void (*body)(void))
 {
 	int status;
 
-	fflush(NULL);
+	fflush(nullptr);
 
 	pid_t child = fork();
 
@@ -49,8 +49,8 @@ int run_logged(void (*body)(void))
 
 size_t count_files(const char *pattern)
 {
-	glob_t found = {0};
-	size_t count = glob(pattern, 0, NULL, &found) == 0 ? found.gl_pathc : 0;
+	glob_t found = {};
+	size_t count = glob(pattern, 0, nullptr, &found) == 0 ? found.gl_pathc : 0;
 
 	globfree(&found);
 	return count;
@@ -60,7 +60,7 @@ const char *first_log(void)
 {
 	glob_t found;
 
-	assert_int_equal(glob(ALL_LOGS, 0, NULL, &found), 0);
+	assert_int_equal(glob(ALL_LOGS, 0, nullptr, &found), 0);
 
 	const char *path = formatted("%s", found.gl_pathv[0]);
 
@@ -90,7 +90,7 @@ json_t *records(const char *event)
 
 	json_decref(found);
 	found = json_array();
-	assert_int_equal(glob(ALL_LOGS, 0, NULL, &logs), 0);
+	assert_int_equal(glob(ALL_LOGS, 0, nullptr, &logs), 0);
 	for (size_t i = 0; i < logs.gl_pathc; i++)
 		collect(file_read(logs.gl_pathv[i]), event, found);
 	globfree(&logs);

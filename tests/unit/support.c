@@ -13,7 +13,7 @@ static char scratch[PATH_MAX], origin[PATH_MAX];
 static struct kept {
 	struct kept *next;
 	char *text;
-} * kept_strings;
+} *kept_strings;
 
 static const char *keep(char *text)
 {
@@ -38,9 +38,8 @@ static void clear_our_variables(void)
 	}
 }
 
-static int scratch_enter(void **state)
+static int scratch_enter(void **)
 {
-	(void)state;
 	snprintf(scratch, sizeof(scratch), "/tmp/scratch-XXXXXX");
 	if (!getcwd(origin, sizeof(origin)) || !mkdtemp(scratch) || chdir(scratch) != 0)
 		return -1;
@@ -55,9 +54,8 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 	return remove(path);
 }
 
-static int scratch_leave(void **state)
+static int scratch_leave(void **)
 {
-	(void)state;
 	while (kept_strings) {
 		struct kept *first = kept_strings;
 
@@ -76,7 +74,7 @@ const char *formatted(const char *format, ...)
 	va_start(arguments, format);
 	int length = vasprintf(&text, format, arguments);
 	va_end(arguments);
-	return keep(length < 0 ? NULL : text);
+	return keep(length < 0 ? nullptr : text);
 }
 
 const char *scratch_path(const char *name)
@@ -87,7 +85,7 @@ const char *scratch_path(const char *name)
 const char *file_read(const char *path)
 {
 	FILE *file = fopen(path, "re");
-	char *text = NULL;
+	char *text = nullptr;
 	size_t size = 0;
 
 	if (!file) {
@@ -142,6 +140,6 @@ void test_register(const char *name, CMUnitTestFunction function)
 
 int main(void)
 {
-	return _cmocka_run_group_tests(program_invocation_short_name, tests, test_count, NULL,
-	                               NULL);
+	return _cmocka_run_group_tests(program_invocation_short_name, tests, test_count, nullptr,
+	                               nullptr);
 }

@@ -6,7 +6,6 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -26,7 +25,7 @@
 	{                                                                                          \
 		test_register(#name, name);                                                        \
 	}                                                                                          \
-	static void name(__attribute__((unused)) void **state)
+	static void name([[maybe_unused]] void **state)
 
 #define assert_contains(text, part)                                                                \
 	do {                                                                                       \
@@ -37,7 +36,7 @@
 void test_register(const char *name, CMUnitTestFunction function);
 
 /* The strings that these return last until the test ends. */
-__attribute__((format(printf, 1, 2))) const char *formatted(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] const char *formatted(const char *format, ...);
 const char *scratch_path(const char *name);
 const char *file_read(const char *path);
 

@@ -117,7 +117,7 @@ TEST(a_line_may_fill_the_size_limit_but_not_pass_it)
 static void assert_path_refused(const char *path, const char *part)
 {
 	setenv("CUSHION_POLICY", path, true);
-	assert_contains(load_with(NULL), part);
+	assert_contains(load_with(nullptr), part);
 }
 
 TEST(what_is_not_a_text_file_is_refused_with_the_cause)

@@ -19,7 +19,7 @@ static void report(uint64_t key)
 
 static void healthy(void)
 {
-	log_event("partition", LOG_FIELDS(LOG_NUMBER("sms", 32), LOG_TEXT("name", NULL)));
+	log_event("partition", LOG_FIELDS(LOG_NUMBER("sms", 32), LOG_TEXT("name", nullptr)));
 }
 
 TEST(the_first_record_describes_the_run)
@@ -82,9 +82,9 @@ static void repeat_on_threads(void)
 	pthread_t threads[THREADS];
 
 	for (int i = 0; i < THREADS; i++)
-		pthread_create(&threads[i], NULL, repeat, NULL);
+		pthread_create(&threads[i], nullptr, repeat, nullptr);
 	for (int i = 0; i < THREADS; i++)
-		pthread_join(threads[i], NULL);
+		pthread_join(threads[i], nullptr);
 	if (!log_first("another", 7))
 		exit(1);
 }
@@ -140,12 +140,12 @@ static void fork_a_worker(void)
 	report(1);
 	report(1);
 	if (fork() == 0) {
-		log_event("too_early", NULL);
+		log_event("too_early", nullptr);
 		open_log();
 		report(1);
 		exit(0);
 	}
-	wait(NULL);
+	wait(nullptr);
 }
 
 TEST(a_forked_child_starts_afresh)

@@ -7,7 +7,7 @@
 static void report(void)
 {
 	errno = EDOM;
-	log_finding("finding", 1, NULL, "something");
+	log_finding("finding", 1, nullptr, "something");
 	if (errno != EDOM)
 		exit(1);
 }

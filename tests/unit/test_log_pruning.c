@@ -11,7 +11,7 @@
 
 static void backdate(const char *path, time_t age)
 {
-	utime(path, &(struct utimbuf){.modtime = time(NULL) - age});
+	utime(path, &(struct utimbuf){.modtime = time(nullptr) - age});
 }
 
 static const char *plant(const char *name, const char *contents, time_t age)
@@ -80,7 +80,7 @@ static void outlive_a_pruning(void)
 		open_log();
 		exit(0);
 	}
-	wait(NULL);
+	wait(nullptr);
 	exit(!file_exists(mine));
 }
 

@@ -5,9 +5,8 @@ static struct partition_plan plan;
 static struct sm_split last_split;
 
 /* Gives the splits measured on an H100. Sizes that were not measured share out its 15 groups. */
-static bool split_h100(void *gpu, unsigned size, struct sm_split *split)
+static bool split_h100(void *, unsigned size, struct sm_split *split)
 {
-	(void)gpu;
 	size = size ?: 8;
 	if (size != 2 && size % 8)
 		return false;
@@ -36,7 +35,7 @@ static const char *grants(const char *file)
 	const char *sizes = "";
 
 	assert_loads(file);
-	if (!partition_plan(&policy, split_h100, NULL, &plan, &error))
+	if (!partition_plan(&policy, split_h100, nullptr, &plan, &error))
 		return formatted("%s", error.message);
 	assert_memory_equal(&plan.split, &last_split, sizeof(last_split));
 	assert_disjoint();
@@ -130,7 +129,7 @@ static unsigned place(unsigned users[SM_UNITS_MAX], unsigned sms, unsigned expec
 
 TEST(contexts_are_placed_apart_while_they_fit)
 {
-	unsigned users[SM_UNITS_MAX] = {0};
+	unsigned users[SM_UNITS_MAX] = {};
 
 	grants("");
 	assert_int_equal(place(users, 10, 16), 0);

@@ -11,7 +11,7 @@ TEST(flag_beats_environment_beats_file)
 	assert_string_equal(origin_of(POLICY_KEY_GUARD), "default");
 
 	setenv("CUSHION_SMS", "16", true);
-	assert_string_equal(load_with(NULL), "");
+	assert_string_equal(load_with(nullptr), "");
 	assert_int_equal(policy.sms.count, 16);
 	assert_string_equal(origin_of(POLICY_KEY_SMS), "environment");
 
@@ -163,7 +163,7 @@ TEST(a_relative_path_starts_from_where_it_was_written)
 	file_write("etc/gpu.env", "CUSHION_RUN_DIR=run");
 	setenv("CUSHION_POLICY", "etc/gpu.env", true);
 	setenv("CUSHION_LOG_DIR", "logs", true);
-	assert_string_equal(load_with(NULL), "");
+	assert_string_equal(load_with(nullptr), "");
 	assert_string_equal(policy.run_dir, scratch_path("etc/run"));
 	assert_string_equal(policy.log_dir, scratch_path("logs"));
 }

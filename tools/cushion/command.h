@@ -51,10 +51,10 @@ int top_main(int argc, char **argv);
 int trace_main(int argc, char **argv);
 
 /* Prints one line to stderr, made printable, and returns false. */
-__attribute__((format(printf, 1, 2))) bool complain(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] bool complain(const char *format, ...);
 
 /* The same on stdout, with no prefix. */
-__attribute__((format(printf, 1, 2))) void print_plain(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void print_plain(const char *format, ...);
 
 /* Puts the policy in the environment, for the program that comes next. */
 bool export_policy(const struct policy *policy);

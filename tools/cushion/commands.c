@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#define NOTES(...) ((const struct option_note[]){__VA_ARGS__, {0}})
+#define NOTES(...) ((const struct option_note[]){__VA_ARGS__, {}})
 /* For a command that takes ROSTER_OPTIONS. Its own notes each end with a comma. */
 #define ROSTER_NOTES(...)                                                                          \
 	NOTES(__VA_ARGS__{"--run-dir DIR", "Look for tenants in this run folder"},                 \
@@ -115,7 +115,7 @@ const struct command commands[] = {
 			{"--timeout SECONDS", "The time that each stage gets, 30 by default"}),
 		.main = doctor_main,
 	},
-	{0},
+	{},
 };
 
 const struct command *command_find(const char *name)
@@ -123,7 +123,7 @@ const struct command *command_find(const char *name)
 	for (const struct command *command = commands; command->name; command++)
 		if (!strcmp(command->name, name))
 			return command;
-	return NULL;
+	return nullptr;
 }
 
 bool command_takes_keys(const struct command *command)

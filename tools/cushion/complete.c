@@ -70,7 +70,7 @@ static const struct policy_key *key_awaiting_value(const char *word)
 	     key++)
 		if (key->argument && !strncmp(word, "--", 2) && !strcmp(word + 2, key->flag))
 			return key;
-	return NULL;
+	return nullptr;
 }
 
 /* Bash makes each of these a word of its own. */
@@ -107,7 +107,7 @@ static void offer_arguments(const struct command *command, char **words, int cou
 
 int complete_main(int count, char **words)
 {
-	const struct command *command = count > 1 ? command_find(words[0]) : NULL;
+	const struct command *command = count > 1 ? command_find(words[0]) : nullptr;
 	bool has_program = command && strstr(command->arguments, "PROGRAM");
 	int program = has_program ? find_program(words, count) : 0;
 

@@ -13,7 +13,7 @@
 #define SHOWN_AFTER 20
 #define TEXT_MAX (128 << 10)
 
-static const struct option options[] = {{"all", no_argument, NULL, 'a'}, ROSTER_OPTIONS};
+static const struct option options[] = {{"all", no_argument, nullptr, 'a'}, ROSTER_OPTIONS};
 
 static char buffer[TEXT_MAX];
 
@@ -35,7 +35,7 @@ static void print_process(const struct ring_file *ring)
 static void print_state(const struct history *history, const struct stream *stream,
                         const struct stall *stall)
 {
-	const struct stream *blocker = stream->head ? stall_blocker(history, stream) : NULL;
+	const struct stream *blocker = stream->head ? stall_blocker(history, stream) : nullptr;
 	struct text line = text_in(buffer, sizeof(buffer));
 
 	describe_stream(&line, stream);
@@ -103,7 +103,7 @@ static void print_stream(const struct history *history, const struct stream *str
 
 int dump_main(int argc, char **argv)
 {
-	struct policy_flags flags = {0};
+	struct policy_flags flags = {};
 	struct ring_file ring;
 	bool shows_all = false;
 

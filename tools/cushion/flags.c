@@ -19,8 +19,9 @@ static void list_options(struct option options[POLICY_KEY_COUNT + 3], const char
 			.val = FIRST_KEY + id,
 		};
 	options[POLICY_KEY_COUNT] = (struct option){.name = "help", .val = 'h'};
-	options[POLICY_KEY_COUNT + 1] = (struct option){own, required_argument, NULL, OWN_OPTION};
-	options[POLICY_KEY_COUNT + 2] = (struct option){0};
+	options[POLICY_KEY_COUNT + 1] =
+		(struct option){own, required_argument, nullptr, OWN_OPTION};
+	options[POLICY_KEY_COUNT + 2] = (struct option){};
 }
 
 void flags_complain_of_unknown(const char *command, const char *word, const struct option *options)
@@ -53,7 +54,7 @@ int flags_parse_beside(int argc, char **argv, struct policy_flags *flags, const 
 	for (;;) {
 		const char *argument = argv[optind];
 		/* "+" stops at the first operand, so the program keeps its own flags. */
-		int option = getopt_long(argc, argv, "+:f:h", options, NULL);
+		int option = getopt_long(argc, argv, "+:f:h", options, nullptr);
 
 		if (option == -1)
 			return optind;
@@ -77,7 +78,7 @@ int flags_parse_beside(int argc, char **argv, struct policy_flags *flags, const 
 
 int flags_parse(int argc, char **argv, struct policy_flags *flags)
 {
-	return flags_parse_beside(argc, argv, flags, NULL, NULL);
+	return flags_parse_beside(argc, argv, flags, nullptr, nullptr);
 }
 
 bool flags_are_all(int argc, char **argv)

@@ -22,7 +22,7 @@ void *gpus_find(const char *name)
 
 bool gpus_succeeded(CUresult result, const char *call, struct policy_error *error)
 {
-	const char *name = NULL;
+	const char *name = nullptr;
 
 	if (result == CUDA_SUCCESS)
 		return true;

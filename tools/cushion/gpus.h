@@ -20,7 +20,7 @@ bool gpus_succeeded(CUresult result, const char *call, struct policy_error *erro
 
 /* Two steps, so that cuda.h first turns a name into its current version. */
 #define GPUS_SYMBOL_OF(name) #name
-#define GPUS_FIND(name) ((__typeof__(name) *)gpus_find(GPUS_SYMBOL_OF(name)))
+#define GPUS_FIND(name) ((typeof(name) *)gpus_find(GPUS_SYMBOL_OF(name)))
 #define GPUS_CALL(error, name, ...)                                                                \
 	(GPUS_FIND(name) ? gpus_succeeded(GPUS_FIND(name)(__VA_ARGS__), #name, error)              \
 	                 : (gpus_succeeded(CUDA_ERROR_NOT_FOUND, #name, error), false))

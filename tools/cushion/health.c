@@ -57,7 +57,7 @@ static bool check_one(int folder, const struct tenant_list *list, const char *pi
 
 int health_main(int argc, char **argv)
 {
-	struct policy_flags flags = {0};
+	struct policy_flags flags = {};
 	struct policy_error error;
 	struct tenant_list list;
 

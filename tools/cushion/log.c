@@ -25,17 +25,17 @@ enum {
 
 /* In the order above. */
 static const struct option options[] = {
-	{"event", required_argument, NULL, OPTION_EVENT},
-	{"grep", required_argument, NULL, OPTION_GREP},
-	{"host", required_argument, NULL, OPTION_HOST},
-	{"job", required_argument, NULL, OPTION_JOB},
-	{"pid", required_argument, NULL, OPTION_PID},
-	{"rank", required_argument, NULL, OPTION_RANK},
-	{"since", required_argument, NULL, OPTION_SINCE},
-	{"follow", no_argument, NULL, OPTION_FOLLOW},
-	{"json", no_argument, NULL, OPTION_JSON},
-	{"list", no_argument, NULL, OPTION_LIST},
-	{"log-dir", required_argument, NULL, OPTION_LOG_DIR},
+	{"event", required_argument, nullptr, OPTION_EVENT},
+	{"grep", required_argument, nullptr, OPTION_GREP},
+	{"host", required_argument, nullptr, OPTION_HOST},
+	{"job", required_argument, nullptr, OPTION_JOB},
+	{"pid", required_argument, nullptr, OPTION_PID},
+	{"rank", required_argument, nullptr, OPTION_RANK},
+	{"since", required_argument, nullptr, OPTION_SINCE},
+	{"follow", no_argument, nullptr, OPTION_FOLLOW},
+	{"json", no_argument, nullptr, OPTION_JSON},
+	{"list", no_argument, nullptr, OPTION_LIST},
+	{"log-dir", required_argument, nullptr, OPTION_LOG_DIR},
 	ROSTER_OPTIONS,
 };
 
@@ -126,7 +126,7 @@ static bool read_logs(char **paths)
 
 int log_main(int argc, char **argv)
 {
-	struct policy_flags flags = {0};
+	struct policy_flags flags = {};
 	char folder[PATH_MAX];
 
 	filter = FILTER_NONE;
@@ -137,7 +137,7 @@ int log_main(int argc, char **argv)
 
 	bool good = optind < argc
 	                    ? read_logs(argv + optind)
-	                    : find_folder(&flags, folder) && read_logs((char *[]){folder, NULL});
+	                    : find_folder(&flags, folder) && read_logs((char *[]){folder, nullptr});
 
 	return finish_output(good ? EXIT_SUCCESS : EXIT_FAILURE);
 }

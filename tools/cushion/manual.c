@@ -41,12 +41,12 @@ static void print_commands(void)
 
 	for (const struct command *command = commands; command->name; command++) {
 		snprintf(term, sizeof(term), "`cushion %s` %s", command->name, command->arguments);
-		print_entry(term, command->summary, NULL);
+		print_entry(term, command->summary, nullptr);
 		if (!command->notes)
 			continue;
 		puts(".RS");
 		EACH_NOTE(note, command)
-			print_entry(note->usage, note->meaning, NULL);
+			print_entry(note->usage, note->meaning, nullptr);
 		puts(".RE");
 	}
 }

@@ -26,29 +26,30 @@ static const struct metric {
 	/* For a text: the sample is 1 if it equals this, and otherwise 0. */
 	const char *state;
 } metrics[] = {
-	{"start_time_seconds", "started", "When it first used CUDA", PER_TENANT, NULL},
+	{"start_time_seconds", "started", "When it first used CUDA", PER_TENANT, nullptr},
 	{"hung", "health", "1 while one of its streams makes no progress", PER_TENANT, "hung"},
 	{"faulted", "health", "1 once it has had a sticky error", PER_TENANT, "faulted"},
-	{"findings_total", "findings", "Distinct findings in its log", PER_TENANT, NULL},
-	{"sms", "sms", "The SMs granted now", PER_GPU, NULL},
-	{"gpu_sms", "total_sms", "The SMs of the whole GPU", PER_GPU, NULL},
+	{"findings_total", "findings", "Distinct findings in its log", PER_TENANT, nullptr},
+	{"sms", "sms", "The SMs granted now", PER_GPU, nullptr},
+	{"gpu_sms", "total_sms", "The SMs of the whole GPU", PER_GPU, nullptr},
 	{"urgent", "priority", "1 if its priority is urgent", PER_GPU, "urgent"},
 	{"background", "priority", "1 if its priority is background", PER_GPU, "background"},
-	{"memory_used_bytes", "memory_used", "What it has allocated", PER_GPU, NULL},
-	{"memory_shared_bytes", "memory_shared", "The part of that on shared pages", PER_GPU, NULL},
-	{"memory_private_bytes", "memory_private", "The part that is its own", PER_GPU, NULL},
-	{"memory_cap_bytes", "memory_cap", "Its memory cap, if it has one", PER_GPU, NULL},
-	{"launches_total", "launches", "Kernel launches", PER_GPU, NULL},
-	{"graph_launches_total", "graph_launches", "Graph launches", PER_GPU, NULL},
-	{"held_seconds_total", "held_ms", "Time spent waiting for urgent tenants", PER_GPU, NULL},
-	{0},
+	{"memory_used_bytes", "memory_used", "What it has allocated", PER_GPU, nullptr},
+	{"memory_shared_bytes", "memory_shared", "The part of that on shared pages", PER_GPU,
+         nullptr},
+	{"memory_private_bytes", "memory_private", "The part that is its own", PER_GPU, nullptr},
+	{"memory_cap_bytes", "memory_cap", "Its memory cap, if it has one", PER_GPU, nullptr},
+	{"launches_total", "launches", "Kernel launches", PER_GPU, nullptr},
+	{"graph_launches_total", "graph_launches", "Graph launches", PER_GPU, nullptr},
+	{"held_seconds_total", "held_ms", "Time spent waiting for urgent tenants", PER_GPU,
+         nullptr},
+	{},
 };
 
 static json_int_t findings;
 
-static bool count_finding(const struct process *process, const struct line *line)
+static bool count_finding(const struct process *, const struct line *line)
 {
-	(void)process;
 	findings += line_is_finding(line);
 	return true;
 }
@@ -159,7 +160,7 @@ static void print_metrics(json_t *rows, size_t unreadable)
 
 int metrics_main(int argc, char **argv)
 {
-	struct policy_flags flags = {0};
+	struct policy_flags flags = {};
 	size_t unreadable;
 
 	if (roster_option(argc, argv, options, &flags) != -1)

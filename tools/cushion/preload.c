@@ -76,12 +76,11 @@ static bool replace_with_link(char library[PATH_MAX])
 }
 
 /* The loader touches pages past the end of a file that was cut short. */
-static void report_truncated(int number)
+static void report_truncated(int)
 {
 	static const char message[] =
 		"cushion: cannot load " LIBRARY_NAME ": the file is incomplete\n";
 
-	(void)number;
 	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
 	_exit(POLICY_EXIT_STATUS);
 }

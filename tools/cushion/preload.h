@@ -1,6 +1,4 @@
 #pragma once
 
-#include <stdbool.h>
-
 /* Finds libcushion.so, proves that it loads, and puts it last in LD_PRELOAD. Complains if not. */
 bool preload_library(void);

@@ -72,7 +72,7 @@ static bool gains_privilege(const char *path)
 
 	if (stat(path, &status) != 0 || statvfs(path, &mount) != 0 || mount.f_flag & ST_NOSUID)
 		return false;
-	if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
+	if (getuid() != 0 && getxattr(path, "security.capability", nullptr, 0) > 0)
 		return true;
 	if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
 		return false;
@@ -105,11 +105,11 @@ static const char *elf_obstacle(int file, const char *path)
 
 	if (pread(file, &header, sizeof(header), 0) != sizeof(header) ||
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-		return NULL;
+		return nullptr;
 	if (header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
 	    header.e_machine != __ehdr_start.e_machine)
 		return "is built for another architecture";
-	return is_static(file, &header) && !is_loader(path) ? "is statically linked" : NULL;
+	return is_static(file, &header) && !is_loader(path) ? "is statically linked" : nullptr;
 }
 
 bool program_find_python(const char *name, char path[PATH_MAX])
@@ -127,19 +127,19 @@ bool program_find_python(const char *name, char path[PATH_MAX])
 const char *program_obstacle(const char *name, char path[PATH_MAX])
 {
 	if (!search_path(name, path))
-		return NULL;
+		return nullptr;
 	for (int i = 0; i < INTERPRETERS_MAX && program_is_runnable(path) && follow_shebang(path);
 	     i++)
 		continue;
 	if (!program_is_runnable(path))
-		return NULL;
+		return nullptr;
 	if (gains_privilege(path))
 		return "is setuid, setgid or has file capabilities";
 
 	int file = open(path, O_RDONLY | O_CLOEXEC);
 
 	if (file < 0)
-		return NULL;
+		return nullptr;
 
 	const char *obstacle = elf_obstacle(file, path);
 

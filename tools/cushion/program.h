@@ -1,7 +1,6 @@
 #pragma once
 
 #include <limits.h>
-#include <stdbool.h>
 
 bool program_is_runnable(const char *path);
 

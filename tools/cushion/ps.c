@@ -12,8 +12,8 @@ enum format {
 };
 
 static const struct option options[] = {
-	{"csv", no_argument, NULL, FORMAT_CSV},
-	{"json", no_argument, NULL, FORMAT_JSON},
+	{"csv", no_argument, nullptr, FORMAT_CSV},
+	{"json", no_argument, nullptr, FORMAT_JSON},
 	ROSTER_OPTIONS,
 };
 
@@ -32,7 +32,7 @@ static void print(const json_t *rows, enum format format)
 
 int ps_main(int argc, char **argv)
 {
-	struct policy_flags flags = {0};
+	struct policy_flags flags = {};
 	enum format format = FORMAT_TABLE;
 	size_t unreadable;
 

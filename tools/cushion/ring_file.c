@@ -19,7 +19,7 @@ static bool map(struct ring_file *ring, int file, struct policy_error *error)
 	ring->is_live = flock(file, LOCK_EX | LOCK_NB) != 0;
 	flock(file, LOCK_UN);
 	ring->size = status.st_size;
-	ring->mapping = mmap(NULL, ring->size, PROT_READ, MAP_SHARED, file, 0);
+	ring->mapping = mmap(nullptr, ring->size, PROT_READ, MAP_SHARED, file, 0);
 	return ring->mapping != MAP_FAILED || policy_fail(error, "%m");
 }
 
@@ -28,7 +28,7 @@ bool ring_file_read(struct ring_file *ring, int folder, const char *name, uint64
 {
 	int file = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-	*ring = (struct ring_file){0};
+	*ring = (struct ring_file){};
 	snprintf(ring->name, sizeof(ring->name), "%s", name);
 	if (file < 0)
 		return policy_fail(error, "cannot open %s: %m", name);
@@ -44,8 +44,8 @@ bool ring_file_read(struct ring_file *ring, int folder, const char *name, uint64
 /* PIDs come round again, so the newest counts. */
 static bool find_by_name(int folder, const char *pid, char name[NAME_MAX + 1])
 {
-	struct dirent **entries = NULL;
-	int count = scandirat(folder, ".", &entries, NULL, NULL);
+	struct dirent **entries = nullptr;
+	int count = scandirat(folder, ".", &entries, nullptr, nullptr);
 	char prefix[NAME_MAX + 1];
 	double newest = 0;
 

@@ -7,7 +7,7 @@ int roster_option(int argc, char **argv, const struct option *options, struct po
 {
 	int option;
 
-	while ((option = getopt_long(argc, argv, ":f:h", options, NULL)) == 'f' || option == 'r')
+	while ((option = getopt_long(argc, argv, ":f:h", options, nullptr)) == 'f' || option == 'r')
 		flags->values[option == 'f' ? POLICY_KEY_POLICY : POLICY_KEY_RUN_DIR] = optarg;
 	if (option == 'h')
 		exit(help_print(argv[0]));
@@ -32,7 +32,7 @@ const struct policy *roster_policy(struct policy_flags *flags)
 	flags->partition_is_optional = true;
 	/* This would leave the named folder unread. */
 	flags->values[POLICY_KEY_DISABLE] = "0";
-	return load_policy(&policy, flags) ? &policy : NULL;
+	return load_policy(&policy, flags) ? &policy : nullptr;
 }
 
 int roster_open(struct policy_flags *flags)
@@ -56,7 +56,7 @@ json_t *roster_text(const char *text)
 	struct text printable = text_in(buffer, sizeof(buffer));
 
 	if (!*text)
-		return NULL;
+		return nullptr;
 	text_add_printable(&printable, text);
 	return json_string(text) ?: json_string(printable.data);
 }
@@ -136,7 +136,7 @@ json_t *roster_rows(int folder, size_t *unreadable)
 
 	if (!tenants_list(folder, &list, &error)) {
 		complain("%s", error.message);
-		return NULL;
+		return nullptr;
 	}
 
 	json_t *rows = json_array();
@@ -153,5 +153,5 @@ json_t *roster_read(struct policy_flags *flags, size_t *unreadable)
 {
 	int folder = roster_open(flags);
 
-	return folder < 0 ? NULL : roster_rows(folder, unreadable);
+	return folder < 0 ? nullptr : roster_rows(folder, unreadable);
 }

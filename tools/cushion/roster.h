@@ -10,11 +10,8 @@
 
 /* The end of a subcommand's table of options. */
 #define ROSTER_OPTIONS                                                                             \
-	{"policy", required_argument, NULL, 'f'}, {"run-dir", required_argument, NULL, 'r'},       \
-		{"help", no_argument, NULL, 'h'},                                                  \
-	{                                                                                          \
-		0                                                                                  \
-	}
+	{"policy", required_argument, nullptr, 'f'}, {"run-dir", required_argument, nullptr, 'r'}, \
+		{"help", no_argument, nullptr, 'h'}, {0}
 
 /*
  * Takes the options above itself. Returns the next of the subcommand's own, -1 at the end, or '?'

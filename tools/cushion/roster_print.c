@@ -95,7 +95,7 @@ static void print_line(const json_t *row, const int widths[COLUMN_COUNT], size_t
 
 void roster_print_table(const json_t *rows, size_t width)
 {
-	int widths[COLUMN_COUNT] = {0};
+	int widths[COLUMN_COUNT] = {};
 	char buffer[CELL_MAX];
 
 	/* The index after the last gives the heading. The last column is not padded. */
@@ -106,7 +106,7 @@ void roster_print_table(const json_t *rows, size_t width)
 
 			widths[i] = MAX(widths[i], length);
 		}
-	print_line(NULL, widths, width);
+	print_line(nullptr, widths, width);
 	for (size_t row = 0; row < json_array_size(rows); row++)
 		print_line(json_array_get(rows, row), widths, width);
 }

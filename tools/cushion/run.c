@@ -37,7 +37,7 @@ bool export_policy(const struct policy *policy)
 static bool check_program(const struct policy *policy, const char *name)
 {
 	char path[PATH_MAX];
-	const char *obstacle = policy->disable ? NULL : program_obstacle(name, path);
+	const char *obstacle = policy->disable ? nullptr : program_obstacle(name, path);
 
 	if (!obstacle)
 		return true;
@@ -53,7 +53,7 @@ static bool check_program(const struct policy *policy, const char *name)
 int run_main(int argc, char **argv)
 {
 	static struct policy policy;
-	struct policy_flags flags = {0};
+	struct policy_flags flags = {};
 	int first = flags_parse(argc, argv, &flags);
 
 	if (first == argc)

@@ -47,7 +47,7 @@ int set_main(int argc, char **argv)
 {
 	char buffer[TENANT_REQUEST_MAX];
 	struct text request = text_in(buffer, sizeof(buffer));
-	struct policy_flags flags = {0};
+	struct policy_flags flags = {};
 
 	if (roster_option(argc, argv, options, &flags) != -1)
 		return EXIT_USAGE;

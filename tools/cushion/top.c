@@ -20,8 +20,8 @@ struct schedule {
 };
 
 static const struct option options[] = {
-	{"interval", required_argument, NULL, 'i'},
-	{"count", required_argument, NULL, 'n'},
+	{"interval", required_argument, nullptr, 'i'},
+	{"count", required_argument, nullptr, 'n'},
 	ROSTER_OPTIONS,
 };
 
@@ -43,7 +43,7 @@ static bool take_option(int option, struct schedule *schedule)
 
 static void print_heading(size_t rows, size_t hidden, size_t unreadable)
 {
-	time_t now = time(NULL);
+	time_t now = time(nullptr);
 	char clock[sizeof("00:00:00")];
 
 	strftime(clock, sizeof(clock), "%T", localtime(&now));
@@ -61,7 +61,7 @@ static bool draw(int folder)
 	enum {
 		OTHER_LINES = 3
 	};
-	struct winsize screen = {0};
+	struct winsize screen = {};
 	size_t unreadable;
 	json_t *rows = roster_rows(folder, &unreadable);
 	size_t count = json_array_size(rows);
@@ -82,13 +82,13 @@ static void pause_for(double seconds)
 {
 	time_t whole = (time_t)seconds;
 
-	nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
+	nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, nullptr);
 }
 
 int top_main(int argc, char **argv)
 {
 	struct schedule schedule = {.interval = 1};
-	struct policy_flags flags = {0};
+	struct policy_flags flags = {};
 
 	for (int option; (option = roster_option(argc, argv, options, &flags)) != -1;)
 		if (!take_option(option, &schedule))
@@ -99,7 +99,7 @@ int top_main(int argc, char **argv)
 	int folder = roster_open(&flags);
 
 	/* One write for each screen keeps it from flickering. */
-	setvbuf(stdout, NULL, _IOFBF, 0);
+	setvbuf(stdout, nullptr, _IOFBF, 0);
 	while (folder >= 0 && draw(folder)) {
 		if (schedule.count && !--schedule.count)
 			return EXIT_SUCCESS;

@@ -61,16 +61,17 @@ static json_t *details(const struct history *history, const struct item *item,
 	describe_handle(&stream, item->track);
 	describe_grid(&grid, item);
 	describe_block(&block, item);
-	return json_pack(
-		"{so* so* ss* ss* so* so* so* sI ss so* so* sb}", "kernel",
-		is_kernel ? roster_text(name->full) : NULL, "symbol",
-		is_kernel ? roster_text(own.text) : NULL, "grid", is_kernel ? grid.data : NULL,
-		"block", is_kernel ? block.data : NULL, "library", roster_text(own.library), "call",
-		roster_text(call.text), "caller", roster_text(call.library), "gpu",
-		(json_int_t)item->track->gpu, "stream", stream.data, "sms",
-		item->track->sms ? json_integer(item->track->sms) : NULL, "bytes",
-		has_size ? json_integer((json_int_t)(item->entry.detail & INT64_MAX)) : NULL,
-		"finished", item->is_finished);
+	return json_pack("{so* so* ss* ss* so* so* so* sI ss so* so* sb}", "kernel",
+	                 is_kernel ? roster_text(name->full) : nullptr, "symbol",
+	                 is_kernel ? roster_text(own.text) : nullptr, "grid",
+	                 is_kernel ? grid.data : nullptr, "block", is_kernel ? block.data : nullptr,
+	                 "library", roster_text(own.library), "call", roster_text(call.text),
+	                 "caller", roster_text(call.library), "gpu", (json_int_t)item->track->gpu,
+	                 "stream", stream.data, "sms",
+	                 item->track->sms ? json_integer(item->track->sms) : nullptr, "bytes",
+	                 has_size ? json_integer((json_int_t)(item->entry.detail & INT64_MAX))
+	                          : nullptr,
+	                 "finished", item->is_finished);
 }
 
 static int64_t queued_at(const struct history *history, const struct item *item)
@@ -140,7 +141,7 @@ static void emit_stream(const struct history *history, const struct stream *stre
 
 int trace_main(int argc, char **argv)
 {
-	struct policy_flags flags = {0};
+	struct policy_flags flags = {};
 	struct ring_file ring;
 
 	if (roster_option(argc, argv, options, &flags) != -1)

@@ -29,7 +29,7 @@ static void show_streams(void)
 	struct sm_record *record = gpu_alloc_host(sizeof(*record));
 	CUstream stream = gpu_stream(CU_STREAM_NON_BLOCKING);
 
-	show("default stream", sms_record(NULL));
+	show("default stream", sms_record(nullptr));
 	show("per-thread stream", sms_record(CU_STREAM_PER_THREAD));
 	show("a stream of its own", sms_record(stream));
 	CHECK(cuGraphLaunch(gpu_capture(call_record_sms(gpu_address(record)), stream), stream));
@@ -45,7 +45,7 @@ static void show_contexts(char **counts)
 
 	show("primary context", sms_record(stream));
 	for (; *counts; counts++) {
-		unsigned sms = strtoul(*counts, NULL, 10);
+		unsigned sms = strtoul(*counts, nullptr, 10);
 		CUcontext context;
 		CUresult result = gpu_try_context(&context, 0, sms);
 

@@ -76,7 +76,7 @@ def table_header(functions: list[Prototype]) -> str:
 
 def exports_source(table: list[Prototype], bodies: dict[str, str]) -> str:
     entries = "".join(
-        f'\t{{"{f.name}", {len(stem_of(f.name))}, {f.name if f.name in bodies else "NULL"}}},\n'
+        f'\t{{"{f.name}", {len(stem_of(f.name))}, {f.name if f.name in bodies else "nullptr"}}},\n'
         for f in table
     )
     return "\n".join(

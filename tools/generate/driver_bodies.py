@@ -17,6 +17,7 @@ UNTRANSLATED = (
 )
 # These concern the real stream, but queue nothing on it.
 PEEKS = ("cuStreamGetCaptureInfo", "cuStreamIsCapturing", "cuStreamUpdateCaptureDependencies")
+COPIES = ("cuFabricCpy", "cuMemcpy", "cuMemset")
 
 
 def stem_of(name: str) -> str:
@@ -40,13 +41,13 @@ def per_thread_streams(function: Prototype) -> dict[str, str]:
 
 
 def stream_body(function: Prototype, stream: str) -> str:
-    begin = "gate_begin" if function.name.startswith(("cuMemcpy", "cuMemset")) else "lane_begin"
+    begin = "gate_begin" if function.name.startswith(COPIES) else "lane_begin"
     if stem_of(function.name) in PEEKS:
         begin = "lane_peek"
     given = per_thread_streams(function).get(stream, stream)
-    call = f"driver.{function.name}({function.arguments({stream: 'op.stream'})})"
-    call = recorded(function, stem_of(function.name), "op", call)
-    return f"struct lane_op op;\n\treturn {begin}(&op, {given}) ?: lane_end(&op, {call});"
+    call = f"driver.{function.name}({function.arguments({stream: 'lane.stream'})})"
+    call = recorded(function, stem_of(function.name), "lane", call)
+    return f"struct lane_op lane;\n\treturn {begin}(&lane, {given}) ?: lane_end(&lane, {call});"
 
 
 def copy_operands(function: Prototype) -> list[str]:

@@ -8,11 +8,13 @@ from driver_bodies import per_thread_streams, stem_of
 from prototypes import Prototype
 
 HEADERS = ("lanes/copy", "share/call", "share/kernels", "share/layer", "share/unshare")
-QUEUED = re.compile(r"cu(Memcpy|Memset|Stream(WriteValue|WaitValue|BatchMemOp)|MemBatchDecomp)\w*")
+QUEUED = re.compile(
+    r"cu(Memcpy|Memset|Stream(WriteValue|WaitValue|BatchMemOp)|MemBatchDecomp|FabricCpy)\w*"
+)
 # These check addresses, or must not happen in the middle of a pause.
 UNQUEUED = re.compile(
-    r"cu(StreamBeginCapture\w*|Graph(Instantiate\w*|ExecUpdate|Upload|Clone)|MemGetAccess"
-    r"|TexObjectCreate|TexRefSetAddress(2D)?)"
+    r"cu(StreamBegin(Capture|Recapture)\w*|Graph(Instantiate\w*|ExecUpdate|Upload|Clone)"
+    r"|MemGetAccess|TexObjectCreate|TexRefSetAddress(2D)?)"
 )
 UNFOLLOWED = (
     "cuLaunch",
@@ -31,6 +33,7 @@ NOTES = {
     "CUgraphNodeParams": "call_note_node(&call, {0})",
     "CUstreamBatchMemOpParams": "call_note_operations(&call, {0}, count)",
     "CUDA_MEMCPY3D_BATCH_OP": "call_note_3d_copies(&call, {0}, numOps)",
+    "CUDA_FABRIC_COPY_BATCH_OP": "call_note_fabric_copies(&call, {0}, numOps)",
     "CUmemDecompressParams": "call_note_decompressions(&call, {0}, count)",
     **dict.fromkeys(
         ("CUDA_MEMCPY2D", "CUDA_MEMCPY3D", "CUDA_MEMCPY3D_PEER"),
@@ -46,6 +49,8 @@ def note_of(function: Prototype) -> str:
     names = [p.name for p in function.parameters]
     if stem in UNFOLLOWED:
         return f'unshare_forever("the parameters of {stem} cannot be followed");'
+    if stem == "cuMemcpy3DWithAttributesAsync":
+        return "call_note_3d_copies(&call, op, 1);"
     for parameter in function.parameters:
         note = NOTES.get(parameter.type.removeprefix("const ").removesuffix("*"))
         if note:
@@ -61,7 +66,8 @@ def note_of(function: Prototype) -> str:
     if stem.startswith("cuMemset"):
         return "call_note_set(&call, dstDevice, 0);"
     source = f"(CUdeviceptr){names[1]}" if names[1] in ("src", "srcHost") else "0"
-    return f"call_note_copy(&call, {names[0]}, {source}, ByteCount);"
+    size = "size" if "size" in names else "ByteCount"
+    return f"call_note_copy(&call, {names[0]}, {source}, {size});"
 
 
 def is_layered(function: Prototype) -> bool:

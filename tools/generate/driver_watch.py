@@ -25,12 +25,12 @@ AFTER = {
     r"cuGraphExecUpdate\w*": "recorder_note_graph({0}, {1})",
     r"cuStreamSynchronize": "recorder_stream_waited({0})",
     r"cuStreamSynchronize_ptsz": "recorder_stream_waited({0} ?: CU_STREAM_PER_THREAD)",
-    r"cuCtxSynchronize": "recorder_context_waited(NULL)",
+    r"cuCtxSynchronize": "recorder_context_waited(nullptr)",
     r"cuCtxSynchronize_v2": "recorder_context_waited({0})",
 }
 # The generated calls that queue work, by its kind.
 KINDS = {
-    "RING_COPY": r"cuMem(cpy|set|BatchDecompress)\w*",
+    "RING_COPY": r"cu(Mem(cpy|set|BatchDecompress)|FabricCpy)\w*",
     "RING_WAIT": r"cu(StreamWaitValue|StreamBatchMemOp|WaitExternalSemaphores)\w*",
     "RING_CALL": r"cu(LaunchHostFunc|Mem\w*Prefetch|StreamWriteValue|SignalExternal)\w*",
 }
@@ -38,7 +38,7 @@ KINDS = {
 
 def recorded(function: Prototype, name: str, op: str, call: str) -> str:
     """Wraps `call`, which queues the function's work on the lane_op `op`."""
-    size = next((p.name for p in function.parameters if p.name == "ByteCount"), "0")
+    size = next((p.name for p in function.parameters if p.name in ("ByteCount", "size")), "0")
     for kind, pattern in KINDS.items():
         if re.fullmatch(pattern, function.name):
             return f'RECORDED(&{op}, {kind}, "{name}", {size}, {call})'

@@ -50,7 +50,9 @@ dist: | $(SYSROOT)
 	+$(MAKE_PORTABLE) install DESTDIR=$(PORTABLE)/stage PREFIX=
 	$(PYTHON) -B tools/package/dist.py $(PORTABLE)/stage $(BUILD)/dist '$(MAINTAINER)'
 
-MAKE_AARCH64 = $(MAKE) BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar
+# Debian 12 has no cross-compiler of GCC 16.
+AARCH64_CC ?= clang-22 --target=aarch64-linux-gnu
+MAKE_AARCH64 = $(MAKE) BUILD=$(BUILD)/aarch64 CC='$(AARCH64_CC)' AR=aarch64-linux-gnu-ar
 
 aarch64:
 	+$(MAKE_AARCH64) $(BUILD)/aarch64/libcushion.so

@@ -27,7 +27,7 @@ static void add_thread(void)
 	pthread_t thread;
 
 	sem_init(&has_worked, 0, 0);
-	EXPECT(!pthread_create(&thread, NULL, work_once_and_stay, NULL));
+	EXPECT(!pthread_create(&thread, nullptr, work_once_and_stay, nullptr));
 	sem_wait(&has_worked);
 }
 
@@ -42,8 +42,8 @@ static void add_stream(void)
 static void add_context(void)
 {
 	crowd.contexts[crowd.context_count++] = gpu_context(0, 8);
-	CHECK(kernel_launch(call_empty(), NULL));
-	CHECK(cuCtxPopCurrent(NULL));
+	CHECK(kernel_launch(call_empty(), nullptr));
+	CHECK(cuCtxPopCurrent(nullptr));
 }
 
 void crowd_grow(bool with_contexts)
@@ -60,7 +60,7 @@ void crowd_grow(bool with_contexts)
 		gpu_event();
 	for (int i = 0; i < MODULES; i++)
 		CHECK(kernel_launch_function(kernel_function(KERNEL_READ_GLOBAL),
-		                             call_read_global(address), NULL));
+		                             call_read_global(address), nullptr));
 	for (int i = 0; with_contexts && i < CONTEXTS_MAX / 10; i++)
 		add_context();
 	CHECK(cuCtxSynchronize());

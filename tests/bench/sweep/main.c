@@ -43,8 +43,8 @@ static void measure_all(double results[], bool with_contexts)
 int main(int argc, char **argv)
 {
 	bool with_contexts = argc > 1 && argv[1];
-	double usual[OPERATIONS_MAX] = {0};
-	double crowded[OPERATIONS_MAX] = {0};
+	double usual[OPERATIONS_MAX] = {};
+	double crowded[OPERATIONS_MAX] = {};
 
 	crowd.primary = gpu_open(0);
 	operations_prepare();

@@ -13,7 +13,7 @@ static unsigned turn;
 
 static void launch_on(CUstream where)
 {
-	CHECK(cuLaunchKernel(empty, 1, 1, 1, 1, 1, 1, 0, where, NULL, NULL));
+	CHECK(cuLaunchKernel(empty, 1, 1, 1, 1, 1, 1, 0, where, nullptr, nullptr));
 }
 
 static CUgraph capture(unsigned kernels)
@@ -45,20 +45,20 @@ void operations_prepare(void)
 
 static void launch_extended(void)
 {
-	CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, stream, NULL, 0};
+	CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, stream, nullptr, 0};
 
-	CHECK(cuLaunchKernelEx(&config, empty, NULL, NULL));
+	CHECK(cuLaunchKernelEx(&config, empty, nullptr, nullptr));
 }
 
 static void launch_cooperative(void)
 {
-	CHECK(cuLaunchCooperativeKernel(empty, 1, 1, 1, 1, 1, 1, 0, stream, NULL));
+	CHECK(cuLaunchCooperativeKernel(empty, 1, 1, 1, 1, 1, 1, 0, stream, nullptr));
 }
 
 static void launch_on_blocking_and_default(void)
 {
 	launch_on(blocking);
-	launch_on(NULL);
+	launch_on(nullptr);
 }
 
 static CUstream next_stream(void)
@@ -74,22 +74,22 @@ static CUcontext next_context(void)
 static void launch_in_next_context(void)
 {
 	CHECK(cuCtxPushCurrent(next_context()));
-	launch_on(NULL);
-	CHECK(cuCtxPopCurrent(NULL));
+	launch_on(nullptr);
+	CHECK(cuCtxPopCurrent(nullptr));
 }
 
 static void use_a_context(void)
 {
 	CUcontext context = gpu_context(0, 8);
 
-	launch_on(NULL);
+	launch_on(nullptr);
 	CHECK(cuCtxDestroy(context));
 }
 
 static void switch_context(void)
 {
 	CHECK(cuCtxPushCurrent(crowd.primary));
-	CHECK(cuCtxPopCurrent(NULL));
+	CHECK(cuCtxPopCurrent(nullptr));
 }
 
 static void use_a_stream(void)
@@ -152,12 +152,12 @@ static void look_up(void)
 {
 	void *function;
 
-	CHECK(cuGetProcAddress("cuStreamSynchronize", &function, CUDA_VERSION, 0, NULL));
+	CHECK(cuGetProcAddress("cuStreamSynchronize", &function, CUDA_VERSION, 0, nullptr));
 }
 
 /* Each row gives a name, a batch size, whether it uses contexts, and what to do. */
 #define OPERATIONS(X)                                                                              \
-	X(launch_on_default_stream, 200, false, launch_on(NULL))                                   \
+	X(launch_on_default_stream, 200, false, launch_on(nullptr))                                \
 	X(launch_on_stream, 200, false, launch_on(stream))                                         \
 	X(launch_on_per_thread_stream, 200, false, launch_on(CU_STREAM_PER_THREAD))                \
 	X(launch_on_streams_in_turn, 320, false, launch_on(next_stream()))                         \
@@ -180,7 +180,7 @@ static void look_up(void)
 	X(record_event, 200, false, CHECK(cuEventRecord(event, stream)))                           \
 	X(wait_for_event, 200, false, CHECK(cuStreamWaitEvent(blocking, event, 0)))                \
 	X(create_and_destroy_event, 200, false, CHECK(cuEventDestroy(gpu_event())))                \
-	X(query_default_stream, 100, false, CHECK(cuStreamQuery(NULL)))                            \
+	X(query_default_stream, 100, false, CHECK(cuStreamQuery(nullptr)))                         \
 	X(query_capture, 200, false, ask_about_capture())                                          \
 	X(query_pointer, 200, false, ask_about_a_pointer())                                        \
 	X(synchronize_stream, 100, false, CHECK(cuStreamSynchronize(stream)))                      \
@@ -205,4 +205,4 @@ static void look_up(void)
 
 OPERATIONS(DEFINE)
 
-const struct operation operations[] = {OPERATIONS(ROW){0}};
+const struct operation operations[] = {OPERATIONS(ROW){}};

@@ -24,7 +24,7 @@ cublasStatus_t cublasGetVersion(cublasHandle_t handle, int *version)
 
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId)
 {
-	cublasSetWorkspace(handle, NULL, 0);
+	cublasSetWorkspace(handle, nullptr, 0);
 	return standin_set_stream(handle, streamId);
 }
 
@@ -115,7 +115,7 @@ cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_
 	cublasLtMatmulDescSetAttribute(&desc, CUBLASLT_MATMUL_DESC_TRANSA, &transa, sizeof(transa));
 	cublasLtMatmulDescSetAttribute(&desc, CUBLASLT_MATMUL_DESC_TRANSB, &transb, sizeof(transb));
 	return cublasLtMatmul((cublasLtHandle_t)handle, &desc, alpha, A, &left, B, &right, beta, C,
-	                      &result, C, &result, NULL, standin->settings.workspace,
+	                      &result, C, &result, nullptr, standin->settings.workspace,
 	                      standin->settings.workspace_size, standin->stream);
 }
 

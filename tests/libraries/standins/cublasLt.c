@@ -130,7 +130,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t
 		.batch = (int64_t)Ddesc->data[LAYOUT(BATCH_COUNT)],
 		.a = matrix_of(A, Adesc, desc[DESC(TRANSA)]),
 		.b = matrix_of(B, Bdesc, desc[DESC(TRANSB)]),
-		.c = matrix_of(*(const float *)beta ? C : NULL, Cdesc, false),
+		.c = matrix_of(*(const float *)beta ? C : nullptr, Cdesc, false),
 		.d = matrix_of(D, Ddesc, false),
 		.bias = {(float *)desc[DESC(BIAS_POINTER)], 1, 0,
 	                 (int64_t)desc[DESC(BIAS_BATCH_STRIDE)]},

@@ -13,7 +13,7 @@
 	STANDIN_API int name parameters;                                                           \
 	int name parameters                                                                        \
 	{                                                                                          \
-		return ((__typeof__(name) *)find(#name))(__VA_ARGS__);                             \
+		return ((typeof(name) *)find(#name))(__VA_ARGS__);                                 \
 	}
 
 #define NO_OP(name)                                                                                \

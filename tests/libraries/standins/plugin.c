@@ -18,20 +18,20 @@ static int add_twice(void *cublas, void *cudnn, const float *in, float *out)
 
 	return cublasSgemm(cublas, CUBLAS_OP_N, CUBLAS_OP_N, 1, 1, 1, &third, in, 1, in, 1, &one,
 	                   out, 1) ||
-	       cudnnConvolutionForward(cudnn, NULL, NULL, in, NULL, in, NULL, 0, NULL, 0, NULL,
-	                               NULL, out);
+	       cudnnConvolutionForward(cudnn, nullptr, nullptr, in, nullptr, in, nullptr, 0,
+	                               nullptr, 0, nullptr, nullptr, out);
 }
 
 static int cublas_major(void)
 {
 	int version;
 
-	return cublasGetVersion(NULL, &version) ? 0 : version / 10000;
+	return cublasGetVersion(nullptr, &version) ? 0 : version / 10000;
 }
 
 static bool sees(const char *name)
 {
-	return dlsym(RTLD_DEFAULT, name) != NULL;
+	return dlsym(RTLD_DEFAULT, name) != nullptr;
 }
 
 __attribute__((visibility("default")))

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
-
 /* Exported as `plugin`. No member ends in a tail call, which would hide it as the caller. */
 struct plugin {
 	int (*create)(void **cublas, void **cudnn);

@@ -1,7 +1,6 @@
 /* The stand-ins' matrix product. It sums three terms of each result, so a long one is quick. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Steps are in elements. With no start, all elements are 0. */

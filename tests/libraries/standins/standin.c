@@ -12,7 +12,7 @@ static const char ptx[] = ".version 7.0\n.target sm_70\n.address_size 64\n"
 			  ".visible .entry sampled_product(.param .align 8 .b8 product[208])\n"
 			  "{\nret;\n}\n";
 
-_Static_assert(sizeof(struct sampled_product) == 208, "the PTX gives its size");
+static_assert(sizeof(struct sampled_product) == 208, "the PTX gives its size");
 
 struct standin_diary standin_diary;
 
@@ -22,7 +22,7 @@ static _Atomic unsigned made;
 
 static CUcontext current_context(void)
 {
-	CUcontext context = NULL;
+	CUcontext context = nullptr;
 
 	cuCtxGetCurrent(&context);
 	return context;
@@ -39,7 +39,7 @@ static bool is_at_home(const struct standin *standin, CUstream stream)
 
 int standin_create(void *handle)
 {
-	struct standin *standin = standin_diary.exhausted ? NULL : calloc(1, sizeof(*standin));
+	struct standin *standin = standin_diary.exhausted ? nullptr : calloc(1, sizeof(*standin));
 
 	if (!standin || cuModuleLoadData(&standin->module, ptx) ||
 	    cuModuleGetFunction(&standin->add, standin->module, "_Z10add_kernelPKfS0_Pfj") ||
@@ -61,7 +61,7 @@ int standin_give_common(void *handle)
 	CUlibrary library;
 
 	if (!common.multiply &&
-	    (cuLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0) ||
+	    (cuLibraryLoadData(&library, ptx, nullptr, nullptr, 0, nullptr, nullptr, 0) ||
 	     cuLibraryGetKernel((CUkernel *)&common.multiply, library, "sampled_product")))
 		return FAILED;
 	*(struct standin **)handle = &common;
@@ -72,7 +72,7 @@ int standin_destroy(void *handle)
 {
 	if (!standin_of(handle)->context)
 		return 0;
-	if (!is_at_home(handle, NULL) || cuCtxSynchronize() ||
+	if (!is_at_home(handle, nullptr) || cuCtxSynchronize() ||
 	    cuModuleUnload(standin_of(handle)->module))
 		return FAILED;
 	standin_diary.live_handles--;
@@ -95,7 +95,7 @@ static int launch(const struct standin *standin, CUfunction kernel, unsigned blo
 		return FAILED;
 	if (standin_diary.watching)
 		standin_diary.latest = *standin;
-	return cuLaunchKernel(kernel, blocks, 1, 1, THREADS, 1, 1, 0, stream, parameters, NULL)
+	return cuLaunchKernel(kernel, blocks, 1, 1, THREADS, 1, 1, 0, stream, parameters, nullptr)
 	               ? FAILED
 	               : 0;
 }

@@ -10,7 +10,6 @@
 #include "tests/libraries/standins/sampled.h"
 
 #include <cuda.h>
-#include <stdbool.h>
 
 /* The version of the library being built. */
 #ifndef MAJOR

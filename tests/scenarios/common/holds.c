@@ -9,9 +9,8 @@ void expect_held_in(uint64_t (*work)(void))
 		holds += work() >= HELD;
 }
 
-void expect_held(struct rival *self)
+void expect_held(struct rival *)
 {
-	(void)self;
 	expect_held_in(time_kernel);
 }
 
@@ -22,8 +21,7 @@ void expect_free_in(uint64_t (*work)(void))
 			since = now_ns();
 }
 
-void expect_free(struct rival *self)
+void expect_free(struct rival *)
 {
-	(void)self;
 	expect_free_in(time_kernel);
 }

@@ -34,7 +34,7 @@ bool live_all_have_table(const char *start)
 
 const char *live_ask(pid_t pid, const char *assignments)
 {
-	static __thread struct policy_error error;
+	static thread_local struct policy_error error;
 	char name[TENANT_LABEL_MAX];
 	struct tenant_list list;
 	int folder = list_tenants(&list);

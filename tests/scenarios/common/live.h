@@ -29,7 +29,7 @@
 const char *live_ask(pid_t pid, const char *assignments);
 
 /* Changes this process's own policy, which must succeed. */
-__attribute__((format(printf, 1, 2))) void live_set(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void live_set(const char *format, ...);
 
 #define EXPECT_REFUSED(pid, assignments, reason)                                                   \
 	expect_part(__FILE__, __LINE__, live_ask(pid, assignments), reason)

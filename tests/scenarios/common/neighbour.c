@@ -14,7 +14,7 @@ static void serve(int socket)
 
 	gpu_open(0);
 	while (read(socket, &request, 1) == 1) {
-		struct sm_record sms = sms_record(NULL);
+		struct sm_record sms = sms_record(nullptr);
 
 		EXPECT_EQ(write(socket, &sms, sizeof(sms)), sizeof(sms));
 	}
@@ -52,14 +52,14 @@ unsigned neighbour_sms(struct neighbour *neighbour)
 
 bool neighbour_lives(const struct neighbour *neighbour)
 {
-	EXPECT_EQ(waitpid(neighbour->pid, NULL, WNOHANG), 0);
+	EXPECT_EQ(waitpid(neighbour->pid, nullptr, WNOHANG), 0);
 	return true;
 }
 
 void neighbour_kill(const struct neighbour *neighbour)
 {
 	EXPECT_EQ(kill(neighbour->pid, SIGKILL), 0);
-	EXPECT_EQ(waitpid(neighbour->pid, NULL, 0), neighbour->pid);
+	EXPECT_EQ(waitpid(neighbour->pid, nullptr, 0), neighbour->pid);
 	close(neighbour->socket);
 }
 
@@ -76,7 +76,7 @@ void enter_container(void)
 {
 	EXPECT_EQ(unshare(CLONE_NEWPID), 0);
 	pid_t pid = fork();
-	FILE *file = pid ? fopen("outside", "we") : NULL;
+	FILE *file = pid ? fopen("outside", "we") : nullptr;
 
 	if (!pid)
 		return;

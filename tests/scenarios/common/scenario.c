@@ -42,8 +42,8 @@ bool is_allocated(CUdeviceptr address)
 /* Loading a kernel waits for the whole context, which would order what a case leaves unordered. */
 static void load_before_use(struct kernel_call call)
 {
-	CHECK(kernel_launch(call, NULL));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(kernel_launch(call, nullptr));
+	CHECK(cuStreamSynchronize(nullptr));
 }
 
 trail_t *trail_new(void)
@@ -76,7 +76,7 @@ struct rendezvous rendezvous_new(void)
 static const struct sim_launch *launch_and_remember(struct kernel_call call, CUstream stream)
 {
 	CHECK(kernel_launch(call, stream));
-	return test_on_simulator() ? sim_last_launch() : NULL;
+	return test_on_simulator() ? sim_last_launch() : nullptr;
 }
 
 void rendezvous_wait(struct rendezvous *rendezvous, CUstream stream)
@@ -133,7 +133,7 @@ unsigned record_take(struct sm_record *record, CUstream stream)
 
 CUlaunchConfig launch_config(const struct kernel_call *call, CUstream stream)
 {
-	return (CUlaunchConfig){SHAPE(*call), stream, NULL, 0};
+	return (CUlaunchConfig){SHAPE(*call), stream, nullptr, 0};
 }
 
 CUfunction launchable(const struct kernel_call *call)
@@ -151,13 +151,14 @@ CUresult launch_with_extra(struct kernel_call call, CUstream stream)
 	void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, call.buffer, CU_LAUNCH_PARAM_BUFFER_SIZE,
 	                 &call.size, CU_LAUNCH_PARAM_END};
 
-	return cuLaunchKernel(launchable(&call), SHAPE(call), stream, NULL, extra);
+	return cuLaunchKernel(launchable(&call), SHAPE(call), stream, nullptr, extra);
 }
 
 CUresult launch_with_config(struct kernel_call call, CUstream stream)
 {
 	CUlaunchConfig config = launch_config(&call, stream);
-	CUresult result = cuLaunchKernelEx(&config, launchable(&call), kernel_params(&call), NULL);
+	CUresult result =
+		cuLaunchKernelEx(&config, launchable(&call), kernel_params(&call), nullptr);
 
 	EXPECT(config.hStream == stream);
 	return result;

@@ -92,4 +92,4 @@ CUgraph capture_end(CUstream stream);
 CUgraphExec instantiate(CUgraph graph);
 
 /* Runs a shell command, which must succeed. The text is valid until the next call. */
-__attribute__((format(printf, 1, 2))) const char *output_of(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] const char *output_of(const char *format, ...);

@@ -16,9 +16,9 @@ struct stall stall_new(void)
 	};
 
 	*stall.flag = 1;
-	CHECK(kernel_launch(stall.spinner, NULL));
-	CHECK(kernel_launch(stall.filler, NULL));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(kernel_launch(stall.spinner, nullptr));
+	CHECK(kernel_launch(stall.filler, nullptr));
+	CHECK(cuStreamSynchronize(nullptr));
 	*stall.flag = 0;
 	return stall;
 }
@@ -48,11 +48,11 @@ static void *release_later(void *argument)
 {
 	struct release *release = argument;
 
-	while (log_count("hang", NULL) == release->earlier_hangs)
+	while (log_count("hang", nullptr) == release->earlier_hangs)
 		usleep(20000);
 	stall_release(&release->stall);
 	free(release);
-	return NULL;
+	return nullptr;
 }
 
 void stall_release_when_reported(const struct stall *stall)
@@ -61,8 +61,8 @@ void stall_release_when_reported(const struct stall *stall)
 	pthread_t thread;
 
 	EXPECT(release);
-	*release = (struct release){*stall, log_count("hang", NULL)};
-	EXPECT_EQ(pthread_create(&thread, NULL, release_later, release), 0);
+	*release = (struct release){*stall, log_count("hang", nullptr)};
+	EXPECT_EQ(pthread_create(&thread, nullptr, release_later, release), 0);
 	pthread_detach(thread);
 }
 
@@ -83,7 +83,7 @@ const char *cushion_on(const char *arguments, pid_t pid)
 
 pid_t child_start(void (*work)(void))
 {
-	fflush(NULL);
+	fflush(nullptr);
 
 	pid_t pid = fork();
 

@@ -33,7 +33,7 @@ static CUdeviceptr filled(allocator *allocate, float value)
 
 	memcpy(&bits, &value, sizeof(bits));
 	CHECK(cuMemsetD32(address, bits, ELEMENTS));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuStreamSynchronize(nullptr));
 	return address;
 }
 
@@ -43,7 +43,7 @@ struct operands operands_from(allocator *allocate, CUcontext context)
 	struct operands operands = {context, filled(allocate, 2), filled(allocate, 3),
 	                            filled(allocate, 0)};
 
-	CHECK(cuCtxPopCurrent(NULL));
+	CHECK(cuCtxPopCurrent(nullptr));
 	return operands;
 }
 
@@ -71,7 +71,7 @@ bool operands_added(const struct operands *operands)
 
 	CHECK(cuCtxPushCurrent(operands->context));
 	CHECK(cuMemcpyDtoH(sum, operands->sum, sizeof(sum)));
-	CHECK(cuCtxPopCurrent(NULL));
+	CHECK(cuCtxPopCurrent(nullptr));
 	for (int i = 0; i < ELEMENTS; i++)
 		right += sum[i] == 5;
 	return right == ELEMENTS;
@@ -86,7 +86,7 @@ void expect_finding(const char *event, enum kernel kernel)
 
 void expect_no_finding(void)
 {
-	EXPECT_EQ(log_count(NULL, "\"message\""), 0);
+	EXPECT_EQ(log_count(nullptr, "\"message\""), 0);
 }
 
 void expect_last_launch_on(int gpu)

@@ -86,7 +86,7 @@ void worker_kill(const struct worker *worker)
 
 void worker_quit(const struct worker *worker)
 {
-	worker_begin(worker, NULL, 0, 0);
+	worker_begin(worker, nullptr, 0, 0);
 	EXPECT_EQ(reap(worker), 0);
 }
 
@@ -135,12 +135,12 @@ uint64_t layer_load(unsigned layer, unsigned value)
 	return 0;
 }
 
-uint64_t layer_free(unsigned layer, UNUSED unsigned value)
+uint64_t layer_free(unsigned layer, [[maybe_unused]] unsigned value)
 {
 	if (layers[layer].device)
 		CHECK(cuMemFree(layers[layer].device));
 	free(layers[layer].host);
-	layers[layer] = (struct layer){0};
+	layers[layer] = (struct layer){};
 	return 0;
 }
 
@@ -153,11 +153,11 @@ CUdeviceptr worker_input(unsigned value)
 		floats[i] = (float)(value + i + 1);
 	input = input ?: gpu_alloc(sizeof(floats));
 	CHECK(cuMemcpyHtoD(input, floats, sizeof(floats)));
-	CHECK(cuStreamSynchronize(NULL));
+	CHECK(cuStreamSynchronize(nullptr));
 	return input;
 }
 
-uint64_t layer_infer(unsigned layer, UNUSED unsigned value)
+uint64_t layer_infer(unsigned layer, [[maybe_unused]] unsigned value)
 {
 	static CUdeviceptr output;
 	static unsigned request;
@@ -167,7 +167,7 @@ uint64_t layer_infer(unsigned layer, UNUSED unsigned value)
 	output = output ?: gpu_alloc(sizeof(floats));
 	CHECK(kernel_launch(call_add(own->device + WRITTEN_AT * sizeof(float),
 	                             worker_input(++request), output, INPUT_FLOATS),
-	                    NULL));
+	                    nullptr));
 	CHECK(cuMemcpyDtoH(floats, output, sizeof(floats)));
 	for (unsigned i = 0; i < INPUT_FLOATS; i++)
 		EXPECT(floats[i] == own->host[WRITTEN_AT + i] + (float)(request + i + 1));
@@ -180,7 +180,7 @@ uint64_t layer_serve(unsigned layer, unsigned value)
 	return layer_infer(layer, value) + layer_infer(layer, value);
 }
 
-uint64_t layers_check(UNUSED unsigned layer, UNUSED unsigned value)
+uint64_t layers_check([[maybe_unused]] unsigned layer, [[maybe_unused]] unsigned value)
 {
 	static char seen[LAYER_BYTES];
 
@@ -194,9 +194,9 @@ uint64_t layers_check(UNUSED unsigned layer, UNUSED unsigned value)
 	return 0;
 }
 
-uint64_t layer_shared_pages(unsigned layer, UNUSED unsigned value)
+uint64_t layer_shared_pages(unsigned layer, [[maybe_unused]] unsigned value)
 {
-	CUmemLocation gpu = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+	CUmemLocation gpu = {CU_MEM_LOCATION_TYPE_DEVICE, .id = 0};
 	unsigned long long access;
 	uint64_t count = 0;
 
@@ -206,7 +206,7 @@ uint64_t layer_shared_pages(unsigned layer, UNUSED unsigned value)
 	return count;
 }
 
-uint64_t workers_merge(UNUSED unsigned layer, UNUSED unsigned value)
+uint64_t workers_merge([[maybe_unused]] unsigned layer, [[maybe_unused]] unsigned value)
 {
 	EXPECT_FULL(try_mib(1 << 20));
 	return 0;

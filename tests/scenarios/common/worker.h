@@ -12,7 +12,6 @@
 #define SHARING "CUSHION_SHARE=weights"
 /* For cases that would spend several processes on a GPU, and learn nothing more there. */
 #define SIMULATED .needs = NEEDS_SIMULATOR
-#define UNUSED __attribute__((unused))
 #define LAYERS 4
 #define LAYER_PAGES 2
 #define LAYER_BYTES MIB(2 * LAYER_PAGES)

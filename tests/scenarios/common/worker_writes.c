@@ -48,13 +48,13 @@ static uint64_t finish(CUresult result)
 
 static uint64_t write_by_the_kernel_that_read_it(unsigned layer, unsigned value)
 {
-	return finish(kernel_launch(call_in_place(layer, value), NULL));
+	return finish(kernel_launch(call_in_place(layer, value), nullptr));
 }
 
 uint64_t write_by_another_kernel(unsigned layer, unsigned value)
 {
 	return finish(kernel_launch(call_spin_write(target_in(layer), expect_word(layer, value), 0),
-	                            NULL));
+	                            nullptr));
 }
 
 static uint64_t write_through_a_struct(unsigned layer, unsigned value)
@@ -62,7 +62,7 @@ static uint64_t write_through_a_struct(unsigned layer, unsigned value)
 	struct accessor target = {INPUT_FLOATS, layer_expect_sum(layer, value), 1};
 	struct accessor input = {INPUT_FLOATS, worker_input(value), 1};
 
-	return finish(kernel_launch(call_add_accessors(target, input, target), NULL));
+	return finish(kernel_launch(call_add_accessors(target, input, target), nullptr));
 }
 
 uint64_t write_by_a_copy_from_the_host(unsigned layer, unsigned value)
@@ -100,14 +100,15 @@ static uint64_t write_by_a_set(unsigned layer, unsigned value)
 
 static uint64_t write_by_a_stream_write(unsigned layer, unsigned value)
 {
-	return finish(cuStreamWriteValue32(NULL, target_in(layer), expect_word(layer, value), 0));
+	return finish(
+		cuStreamWriteValue32(nullptr, target_in(layer), expect_word(layer, value), 0));
 }
 
 /* A merge between the making of a graph and its launch must leave what it writes alone. */
 static uint64_t launch_later(CUgraphExec graph)
 {
 	workers_merge(0, 0);
-	finish(cuGraphLaunch(graph, NULL));
+	finish(cuGraphLaunch(graph, nullptr));
 	return finish(cuGraphExecDestroy(graph));
 }
 
@@ -127,7 +128,7 @@ static uint64_t write_by_a_built_graph(unsigned layer, unsigned value)
 	CUgraph graph;
 
 	CHECK(cuGraphCreate(&graph, 0));
-	CHECK(cuGraphAddKernelNode(&node, graph, NULL, 0, &params));
+	CHECK(cuGraphAddKernelNode(&node, graph, nullptr, 0, &params));
 	launch_later(instantiate(graph));
 	return finish(cuGraphDestroy(graph));
 }

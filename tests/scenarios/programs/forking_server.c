@@ -13,7 +13,7 @@ static size_t count_matches(const char *pattern)
 {
 	glob_t found;
 
-	if (glob(pattern, 0, NULL, &found))
+	if (glob(pattern, 0, nullptr, &found))
 		return 0;
 	size_t count = found.gl_pathc;
 

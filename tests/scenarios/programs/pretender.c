@@ -14,14 +14,13 @@ EXPORT int cudaRuntimeGetVersion(int *version);
 
 EXPORT FILE *fopen(const char *path, const char *mode)
 {
-	__typeof__(fopen) *real = dlsym(RTLD_NEXT, "fopen");
+	typeof(fopen) *real = dlsym(RTLD_NEXT, "fopen");
 
 	return real(strcmp(path, "/proc/driver/nvidia/version") ? path : "module", mode);
 }
 
-EXPORT int statvfs(const char *path, struct statvfs *mount)
+EXPORT int statvfs(const char *, struct statvfs *mount)
 {
-	(void)path;
 	*mount = (struct statvfs){.f_frsize = 1 << 20,
 	                          .f_bavail = atoi(getenv("SHM_MIB") ?: "8192")};
 	return 0;

@@ -93,14 +93,13 @@ static void list_features(int version)
 		            CUDA_RELEASE(features[i].cuda), features[i].what);
 }
 
-bool stage_driver(const struct patient *patient)
+bool stage_driver(const struct patient *)
 {
 	struct policy_error error;
 	char library[PATH_MAX];
 	int version = 0;
 	Dl_info info;
 
-	(void)patient;
 	say_step("loading the driver");
 	check_library_path();
 	if (!gpus_load(&error)) {

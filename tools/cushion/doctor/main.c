@@ -30,7 +30,7 @@ static const struct stage {
 	{"program", stage_program, ON_THE_HOST},
 	{"GPUs", stage_gpus, ON_THE_GPU},
 	{"self-test", stage_self_test, UNDER_THE_LIBRARY},
-	{0},
+	{},
 };
 
 static struct patient patient;
@@ -42,7 +42,7 @@ static int be_stage(const char *name, const char *program)
 	struct policy_flags flags = {.partition_is_optional = true};
 	struct policy_error error;
 
-	setvbuf(stdout, NULL, _IOLBF, 0);
+	setvbuf(stdout, nullptr, _IOLBF, 0);
 	patient.program = program;
 	if (!policy_load(&patient.policy, &flags, &error))
 		return !complain("%s", error.message);
@@ -71,7 +71,7 @@ static bool run_stage(const struct stage *stage, unsigned seconds)
 {
 	static struct child child;
 	const char *arguments[] = {"/proc/self/exe", "doctor",        STAGE_OPTION,
-	                           stage->name,      patient.program, NULL};
+	                           stage->name,      patient.program, nullptr};
 
 	child = (struct child){arguments, (const char *const *)environ,
 	                       .milliseconds = (int)seconds * 1000};

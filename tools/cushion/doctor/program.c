@@ -57,7 +57,7 @@ static int version_after(const char *text, size_t size, const char *marker)
 
 static int version_of_python(const char *path)
 {
-	const char *answer = output_of((const char *[]){path, "-c", python_query, NULL});
+	const char *answer = output_of((const char *[]){path, "-c", python_query, nullptr});
 
 	return version_after(answer, strlen(answer), "CUDA ");
 }
@@ -66,7 +66,7 @@ static int version_of_python(const char *path)
 static int version_of_runtime(const char *library)
 {
 	void *runtime = dlopen(library, RTLD_LAZY);
-	int (*get_version)(int *) = runtime ? dlsym(runtime, "cudaRuntimeGetVersion") : NULL;
+	int (*get_version)(int *) = runtime ? dlsym(runtime, "cudaRuntimeGetVersion") : nullptr;
 	int version = 0;
 
 	return get_version && !get_version(&version) ? version : 0;
@@ -74,7 +74,7 @@ static int version_of_runtime(const char *library)
 
 static int check_libraries(const char *path)
 {
-	char *rest = output_of((const char *[]){"ldd", path, NULL});
+	char *rest = output_of((const char *[]){"ldd", path, nullptr});
 	int version = 0;
 
 	for (char *line; (line = strsep(&rest, "\n"));) {
@@ -105,7 +105,7 @@ static int version_of_compiler(const char *path)
 		return 0;
 
 	void *image = fstat(file, &status) == 0
-	                      ? mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0)
+	                      ? mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file, 0)
 	                      : MAP_FAILED;
 
 	if (image != MAP_FAILED) {

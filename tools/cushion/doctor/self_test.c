@@ -58,7 +58,7 @@ static bool is_hook(void *function)
 static void check_hooks(void)
 {
 	CUresult (*look_up)(const char *, void **, int, cuuint64_t) = gpus_find("cuGetProcAddress");
-	void *launch = NULL;
+	void *launch = nullptr;
 
 	if (look_up)
 		look_up("cuLaunchKernel", &launch, 11040, 0);
@@ -98,9 +98,9 @@ static bool count_sms(int *count, struct policy_error *error)
 	say_step("running a kernel");
 	if (!GPUS_CALL(error, cuModuleLoadData, &module, ptx) ||
 	    !GPUS_CALL(error, cuModuleGetFunction, &kernel, module, "record_sms") ||
-	    !GPUS_CALL(error, cuLaunchKernel, kernel, BLOCKS, 1, 1, 256, 1, 1, 0, NULL,
-	               (void *[]){&seen}, NULL) ||
-	    !GPUS_CALL(error, cuStreamSynchronize, NULL))
+	    !GPUS_CALL(error, cuLaunchKernel, kernel, BLOCKS, 1, 1, 256, 1, 1, 0, nullptr,
+	               (void *[]){&seen}, nullptr) ||
+	    !GPUS_CALL(error, cuStreamSynchronize, nullptr))
 		return false;
 	for (int i = 0; i < SM_IDS; i++)
 		*count += (int)seen[i];

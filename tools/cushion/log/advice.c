@@ -44,7 +44,7 @@ static const struct advice {
 	{"unlisted", "name a run folder that this user can write, on a local file system"},
 	{"no_monitor", "raise the limits on memory and threads"},
 	{"resumed", "if work this long is normal, raise CUSHION_HANG_AFTER"},
-	{NULL, ""},
+	{nullptr, ""},
 };
 
 int advice_order(const char *event)

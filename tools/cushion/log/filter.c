@@ -27,7 +27,7 @@ static bool set_since(struct filter *filter, const char *value)
 		return complain(
 			"bad value \"%s\" for --since; use an age such as 90s, 15m, 2h or 7d",
 			value);
-	filter->since = (double)time(NULL) - amount * seconds[strchr(units, *unit) - units];
+	filter->since = (double)time(nullptr) - amount * seconds[strchr(units, *unit) - units];
 	return true;
 }
 

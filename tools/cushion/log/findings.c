@@ -40,7 +40,7 @@ static struct key *find_key(const struct process *process, struct span event, st
 		if (slot->hash == hash)
 			return slot;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static struct event *find_event(struct span span)
@@ -53,7 +53,7 @@ static struct event *find_event(struct span span)
 		if (!strcmp(event->name, name))
 			return event;
 	if (findings_event_count == FINDINGS_EVENTS_MAX)
-		return NULL;
+		return nullptr;
 	findings_event_count++;
 	memcpy(event->name, name, sizeof(name));
 	return event;
@@ -109,7 +109,7 @@ static void add_message(struct event *event, uint64_t hash, const struct process
 	struct finding *finding = &event->findings[index];
 
 	if (is_new)
-		finding->tally = (struct tally){0};
+		finding->tally = (struct tally){};
 	tally_count(&finding->tally, process, 1);
 	if (is_new || time >= event->times[index]) {
 		event->hashes[index] = hash;

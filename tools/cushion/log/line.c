@@ -21,7 +21,7 @@ static const char *skip_string(const char *at, const char *end)
 		if ((at - before) % 2)
 			return at + 1;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static const char *skip_brackets(const char *at, const char *end)
@@ -35,7 +35,7 @@ static const char *skip_brackets(const char *at, const char *end)
 		else if ((c == '}' || c == ']') && !--depth)
 			return at;
 	}
-	return NULL;
+	return nullptr;
 }
 
 static const char *skip_value(const char *at, const char *end)
@@ -48,7 +48,7 @@ static const char *skip_value(const char *at, const char *end)
 		return skip_brackets(at, end);
 	while (at < end && (text_is_word(*at) || *at == '.' || *at == '-' || *at == '+'))
 		at++;
-	return at > start ? at : NULL;
+	return at > start ? at : nullptr;
 }
 
 static bool take_spaces(const char **at, const char *end)
@@ -68,7 +68,7 @@ static bool take_mark(const char **at, const char *end, char mark)
 
 static bool take_value(const char **at, const char *end, struct span *span)
 {
-	const char *after = take_spaces(at, end) ? skip_value(*at, end) : NULL;
+	const char *after = take_spaces(at, end) ? skip_value(*at, end) : nullptr;
 
 	if (!after)
 		return false;
@@ -100,7 +100,7 @@ bool line_scan(struct line *line, const char *text, size_t length)
 double line_number(const struct line *line, const char *name, double max)
 {
 	struct span span = line_get(line, name);
-	double number = text_is_digit(*span.at) ? strtod(span.at, NULL) : -1;
+	double number = text_is_digit(*span.at) ? strtod(span.at, nullptr) : -1;
 
 	return number <= max ? number : -1;
 }
@@ -121,8 +121,8 @@ static void add_bytes(struct text *text, const char *bytes, size_t length)
 static void add_string(struct text *text, struct span span)
 {
 	json_t *decoded = memchr(span.at, '\\', span.length)
-	                          ? json_loadb(span.at, span.length, JSON_DECODE_ANY, NULL)
-	                          : NULL;
+	                          ? json_loadb(span.at, span.length, JSON_DECODE_ANY, nullptr)
+	                          : nullptr;
 
 	if (decoded)
 		add_bytes(text, json_string_value(decoded), json_string_length(decoded));

@@ -93,7 +93,7 @@ bool reader_read(struct reader *reader, int file)
 	size_t kept = 0;
 
 	if (!reader->process.serial)
-		begin_process(&reader->process, &(struct line){0});
+		begin_process(&reader->process, &(struct line){});
 	while (reader->records || reader->offset < PATIENCE) {
 		ssize_t added = TEMP_FAILURE_RETRY(read(file, buffer + kept, PIECE));
 

@@ -77,7 +77,7 @@ static void add_if_known(json_t *record, const char *key, bool is_known, json_t 
 
 bool show_json(const struct process *process, const struct line *line)
 {
-	json_t *record = json_loadb(line->whole.at, line->whole.length, 0, NULL);
+	json_t *record = json_loadb(line->whole.at, line->whole.length, 0, nullptr);
 
 	if (!record)
 		return false;

@@ -12,7 +12,7 @@ struct phrase {
 	char text[256];
 };
 
-__attribute__((format(printf, 1, 2))) void show_line(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void show_line(const char *format, ...);
 
 /* "1 process", "2 processes". */
 struct phrase show_count(uint64_t count, const char *noun);

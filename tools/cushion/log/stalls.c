@@ -58,7 +58,7 @@ static struct run *find_run(const struct stall *stall)
 			oldest = run;
 	}
 	if (oldest->until > stall->reported)
-		return NULL;
+		return nullptr;
 	*oldest = (struct run){.from = stall->process.started};
 	return oldest;
 }
@@ -86,7 +86,7 @@ static void add_to_run(const struct stall *stall, struct run *run)
 
 static void finish_process(void)
 {
-	struct run *run = pending.process.serial ? find_run(&pending) : NULL;
+	struct run *run = pending.process.serial ? find_run(&pending) : nullptr;
 
 	if (run)
 		add_to_run(&pending, run);

@@ -27,7 +27,7 @@ void summary_add(const struct filter *filter, const struct process *process,
 	tally_count(&totals.records, process, 1);
 	if (span_is(line->event, "repeats"))
 		findings_add_repeats(process, line);
-	of_process.event = of_process.text = NULL;
+	of_process.event = of_process.text = nullptr;
 	if (line_marks_loss(line) && filter_passes(&of_process, process, line))
 		tally_count(&totals.losses, process, 1);
 	if (!line_is_finding(line) || !filter_passes(filter, process, line))
@@ -52,7 +52,7 @@ static void print_details(const struct line *line)
 			continue;
 		show_line("    %s:", details[i][1]);
 		for (char *row = strtok_r(text, "\n", &rest); row;
-		     row = strtok_r(NULL, "\n", &rest))
+		     row = strtok_r(nullptr, "\n", &rest))
 			show_line("      %s", row);
 	}
 }
@@ -145,5 +145,5 @@ void summary_report(const struct filter *filter)
 		print_event(events[i], filter_is_narrow(filter));
 	print_totals(filter);
 	findings_clear();
-	totals = (struct totals){0};
+	totals = (struct totals){};
 }

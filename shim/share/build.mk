@@ -1,1 +1,0 @@
-$(call objects,shim/share/desk.c): shim/share/sum.ptx
