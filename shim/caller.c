@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
+constexpr int FRAMES_MAX = 48;
+
 static bool only_forwards(const char *library)
 {
 	static const char *const prefixes[] = {"libcuda.so", "libcudart", "libffi"};
@@ -32,7 +34,7 @@ bool caller_at(const void *address, struct caller *caller)
 [[gnu::noinline]] struct caller caller_find(void)
 {
 	struct caller caller = CALLER_UNKNOWN;
-	void *frames[48];
+	void *frames[FRAMES_MAX];
 	int count = backtrace(frames, ARRAY_SIZE(frames));
 	int i = 0;
 
@@ -42,4 +44,15 @@ bool caller_at(const void *address, struct caller *caller)
 	while (i < count && !caller_at(frames[i], &caller))
 		i++;
 	return caller;
+}
+
+bool caller_includes(bool (*matches)(const char *path))
+{
+	void *frames[FRAMES_MAX];
+	int count = backtrace(frames, ARRAY_SIZE(frames));
+
+	for (int i = 0; i < count; i++)
+		if (matches(object_at(frames[i]).path ?: ""))
+			return true;
+	return false;
 }

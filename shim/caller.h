@@ -10,5 +10,8 @@ struct caller {
 
 struct caller caller_find(void);
 
+/* Whether the path of any library on the stack matches. */
+bool caller_includes(bool (*matches)(const char *path));
+
 /* Names the library that holds `address`. False if that is Cushion or only forwards calls. */
 bool caller_at(const void *address, struct caller *caller);

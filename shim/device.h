@@ -25,6 +25,7 @@ struct device {
 	struct lane root;
 	/* The context of the last default-stream work by a thread that did. */
 	_Atomic(struct context *) recent;
+	struct queue queue;
 	atomic_uint merged_count;
 	atomic_uint native_count;
 	/* The process has had a context or a partition here. */

@@ -23,6 +23,8 @@ struct kernel {
 	bool is_portable;
 	/* Its blocks wait for other ranks, so all of them must run at once. */
 	bool is_collective;
+	/* It was launched with no framework on the stack; see lanes/queue.h. */
+	atomic_bool is_no_frameworks;
 	/* Either may be null, if the code was not loaded through the hooks. */
 	CUcontext real;
 	struct module *module;

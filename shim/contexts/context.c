@@ -73,6 +73,10 @@ void context_retire(struct context *context)
 	context->alive = false;
 	pthread_rwlock_unlock(&contexts_lifetime);
 
+	if (context->kind == CONTEXT_NATIVE) {
+		context->member.has_joined = false;
+		context->member.looks = 0;
+	}
 	lanes_forget_context(context);
 	if (context->kind != CONTEXT_PRIMARY)
 		table_take(&contexts, context->handle);

@@ -12,6 +12,7 @@
 
 #include "shim/caller.h"
 #include "shim/lanes/lane.h"
+#include "shim/lanes/queue.h"
 #include "shim/partitions/green.h"
 #include "shim/rebind/rebind.h"
 #include "shim/table.h"
@@ -52,6 +53,7 @@ struct context {
 	struct owned *owned;
 
 	struct lane default_lane;
+	struct queue_member member;
 	/* In its GPU's list of merged contexts, or of spare records. */
 	struct context *prev;
 	struct context *next;

@@ -49,6 +49,7 @@ static CUresult open_native(struct context *context, const struct context_reques
 	context->handle = context->real = *request->handle;
 	/* The context exists and works even if it cannot be listed. */
 	context_publish(context);
+	queue_watches = true;
 	lanes_follow_switches();
 	return CUDA_SUCCESS;
 }

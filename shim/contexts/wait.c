@@ -66,6 +66,22 @@ static CUresult wait_for_earlier_context(struct context *context)
 	                                                              : CUDA_SUCCESS;
 }
 
+/* A framework's wait is for all its work on the GPU; see lanes/queue.h. */
+static CUresult wait_for_other_members(struct context *context)
+{
+	CUresult result = CUDA_SUCCESS;
+
+	if (!context->member.has_joined || this_thread->detours)
+		return result;
+	pthread_rwlock_rdlock(&contexts_lifetime);
+	for (struct context *other = context->device->queue.members; other;
+	     other = other->member.next)
+		if (other != context && other->alive && other->member.has_joined)
+			result = first_error(result, wait_for_real(other));
+	pthread_rwlock_unlock(&contexts_lifetime);
+	return result;
+}
+
 CUresult wait_for_context(struct context *context)
 {
 	struct thread_seat *seat = &this_thread->seats[context->device->ordinal];
@@ -77,6 +93,7 @@ CUresult wait_for_context(struct context *context)
 
 	CUresult result = context == context_current() ? wait_for_earlier_context(context) : 0;
 
+	result = first_error(result, wait_for_other_members(context));
 	seat->mixed = false;
 	seat->worked_in = nullptr;
 	return first_error(wait_for_real(context), result);

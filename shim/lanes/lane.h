@@ -103,8 +103,11 @@ struct lane_op {
 	struct green *narrow;
 };
 
-/* 0 while no context needs following. It changes whenever one more is translated. */
+/* 0 while no context needs following. It changes whenever one more is translated, and when a
+ * queue moves. A call that meanwhile went straight to the driver is then routed after the fact. */
 extern atomic_uint lanes_epoch;
+
+void lanes_advance_epoch(void);
 
 void lane_init(struct lane *lane, enum lane_kind kind, struct context *owner, CUstream home);
 

@@ -101,6 +101,17 @@ static SLOW_PATH CUresult add_per_thread_lane(struct route *route)
 	return CUDA_SUCCESS;
 }
 
+/* Merged contexts are in the queue as the primary one, whose root lane they share. */
+static inline CUresult follow_queue(struct context *context)
+{
+	if (context->kind == CONTEXT_MERGED)
+		context = &context->device->primary;
+	if (likely(!load_relaxed(&context->member.has_joined)) ||
+	    context->device->queue.settled == context)
+		return CUDA_SUCCESS;
+	return queue_move(context);
+}
+
 static inline CUresult note_work(struct route route)
 {
 	enum lane_kind kind = route.lane ? route.lane->kind : LANE_PER_THREAD;
@@ -120,7 +131,11 @@ static inline CUresult note_work(struct route route)
 	/* The root lane is ordered with all the merged contexts already. */
 	if (kind == LANE_ROOT)
 		context = &device->primary;
-	return unlikely(seat->ordered_in != context) ? lanes_switch(context) : CUDA_SUCCESS;
+
+	CUresult result =
+		unlikely(seat->ordered_in != context) ? lanes_switch(context) : CUDA_SUCCESS;
+
+	return result || kind > LANE_DEFAULT ? result : follow_queue(context);
 }
 
 CUresult lane_route(struct lane_op *op)
@@ -194,7 +209,7 @@ static CUresult finish_alone(struct lane_op *op)
 	return result;
 }
 
-/* Translation began while the call was on its way to the program's own stream. */
+/* The epoch changed while the call was on its way to the program's own stream. */
 static CUresult adopt(CUstream stream)
 {
 	struct lane_op op;
@@ -234,8 +249,11 @@ CUresult lane_query(CUstream stream)
 {
 	struct lane *lane =
 		lanes_epoch && lane_is_legacy(stream) ? find_route(stream).lane : nullptr;
+	CUresult result = lane ? follow_queue(lane->owner) : CUDA_SUCCESS;
 	struct lane_op op;
 
+	if (result)
+		return result;
 	if (lane && lane->owner->translated)
 		return order_query(lane);
 	lane_peek(&op, stream);

@@ -11,10 +11,17 @@ void lanes_follow_switches(void)
 	atomic_compare_exchange_strong(&lanes_epoch, &none, 1);
 }
 
+/* It stays odd, so that it is never 0 again. */
+void lanes_advance_epoch(void)
+{
+	lanes_follow_switches();
+	lanes_epoch += 2;
+}
+
 void lanes_start_translating(struct context *primary)
 {
 	if (!atomic_exchange(&primary->translated, true))
-		lanes_epoch++;
+		lanes_advance_epoch();
 }
 
 void lanes_translate(struct context *primary)
@@ -69,5 +76,6 @@ SLOW_PATH CUresult lanes_switch(struct context *to)
 	struct context *from = seat->ordered_in;
 
 	seat->ordered_in = to;
+	queue_note_switch(to);
 	return from ? lanes_order(from, to) : CUDA_SUCCESS;
 }

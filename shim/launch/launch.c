@@ -2,6 +2,7 @@
 
 #include "shim/gate/gate.h"
 #include "shim/guard/guard.h"
+#include "shim/lanes/queue.h"
 #include "shim/launch/repair.h"
 #include "shim/launch/wide.h"
 
@@ -47,6 +48,9 @@ CUresult launch_queue(struct launch *launch)
 
 CUresult launch_submit(struct launch *launch)
 {
+	if (unlikely(load_relaxed(&queue_watches)))
+		queue_note_launch(launch->kernel);
+
 	CUcontext target = nullptr;
 	CUresult result = guard_is_scanning() ? guard_launch(launch, &target) : CUDA_SUCCESS;
 

@@ -27,3 +27,4 @@ def test_scheduler_gives_right_results_in_native_contexts(start, mps):
     assert seen["granted"] == [10, 40]
     for name in ("default", "small", "large", "default_again"):
         assert (seen[name]["output"], seen[name]["gradients"]) == ("right", "right"), name
+        assert seen[name]["pool"] == seen["default"]["pool"], name

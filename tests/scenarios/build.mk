@@ -36,7 +36,7 @@ $(BUILD)/tests/scenarios/rings: | $(SCENARIO_AIDS)/check_trace.py
 $(SCENARIO_AIDS)/check_trace.py: tests/scenarios/programs/check_trace.py
 	install -D $< $@
 
-$(BUILD)/tests/scenarios/shared_blocks: | $(SCENARIO_AIDS)/libc10_cuda.so
+$(addprefix $(BUILD)/tests/scenarios/,framework_contexts shared_blocks): | $(SCENARIO_AIDS)/libc10_cuda.so
 
 $(SCENARIO_AIDS)/libc10_cuda.so: $(call objects,tests/scenarios/programs/c10_cuda.c)
 	@mkdir -p $(@D)

@@ -1,17 +1,10 @@
 /* Weights that PyTorch's allocator packs into segments, beside a request's own tensors. */
+#include "tests/scenarios/common/torch.h"
 #include "tests/scenarios/common/worker.h"
-
-#include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
 
 /* One page of scratch, and then the layer. */
 #define SCRATCH_BYTES MIB(2)
 #define SEGMENT_BYTES (SCRATCH_BYTES + LAYER_BYTES)
-
-#define FROM_TORCH(function, ...)                                                                  \
-	CHECK(((CUresult (*)(void *, uint64_t *))torch_function("c10_call"))(                      \
-		function, (uint64_t[5]){__VA_ARGS__}))
 
 #define TEST_BOTH_ALLOCATORS(name)                                                                 \
 	static void name(void);                                                                    \
@@ -22,19 +15,6 @@
 
 static CUdeviceptr segment;
 static CUmemGenericAllocationHandle handle;
-
-static void *torch_function(const char *name)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/tests/scenarios/programs/libc10_cuda.so",
-	         test_build_folder());
-
-	void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-
-	EXPECT(library);
-	return dlsym(library, name);
-}
 
 static int64_t report_block(CUdeviceptr start, int64_t size)
 {

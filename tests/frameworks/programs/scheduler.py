@@ -55,6 +55,8 @@ class Case:
         outputs = forward(self.model, self.inputs)
         seen = {"output": verdict(outputs, self.expected), "forward": self.count_sms(launch_here)}
         launch_in_backward(self.probe, outputs[1])
+        # The loss comes late, so a backward pass that does not wait for it goes wrong.
+        torch.cuda._sleep(50_000_000)
         loss_of(outputs).backward()
         seen["gradients"] = verdict(gradients_of(self.model), gradients_of(self.reference))
         seen["backward"] = len(collect(self.probe))
