@@ -192,7 +192,7 @@ static CUresult time_end(struct pacer *pacer, CUgraph graph, unsigned first, uns
                          CUevent *event)
 {
 	const struct layout_node *nodes = pacer->layout->nodes;
-	struct edges last = {.from = calloc(end - first + 1, sizeof(CUgraphNode))};
+	struct edges last = {.from = calloc((size_t)(end - first) + 1, sizeof(CUgraphNode))};
 
 	for (unsigned i = first; last.from && i < end; i += 1 + nodes[i].nested)
 		if (!pacer->steps[i].until)

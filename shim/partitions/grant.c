@@ -217,8 +217,9 @@ static bool check_sms(struct device *device, const struct policy *next, struct p
 			error,
 			"%u SMs is below the %u that the program was shown; start it with a lower CUSHION_MIN_SMS",
 			sms, device_shown_sms(device));
-	if (device->own_greens && memcmp(&plan->grants[index].set, &device->plan.grants[index].set,
-	                                 sizeof(struct sm_set)) != 0)
+	if (device->own_greens && index >= 0 &&
+	    memcmp(&plan->grants[index].set, &device->plan.grants[index].set,
+	           sizeof(struct sm_set)) != 0)
 		return policy_fail(
 			error, "the program has green contexts of its own, which cannot be moved");
 	return agree_to_resize(device, plan, error);

@@ -28,7 +28,7 @@ static CUresult describe(void *answer, CUpointer_attribute attribute, CUdevicept
 	static const struct allocation unknown = {.gpu = CU_DEVICE_INVALID};
 	const struct allocation *found = memory_find(address, 1);
 	bool pinned = memory_is_pinned(found);
-	CUmemorytype type = !found ? 0 : pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+	unsigned type = !found ? 0 : pinned ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
 
 	found = found ? found : &unknown;
 	switch (attribute) {

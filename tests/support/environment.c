@@ -89,13 +89,14 @@ static void choose_simulator(void)
 
 void case_set_environment(const struct test_case *test, const char *folder)
 {
-	const char *daemon = getenv("TEST_MPS_PIPES");
-
 	forget_inherited();
 	set_owned("CUSHION_LOG_DIR", case_format("%s/" CASE_LOG_FOLDER, folder));
 	set_owned("CUSHION_RUN_DIR", case_format("%s/run", folder));
 	/* A lazy load waits for running kernels, which would hide a missing wait. */
 	setenv("CUDA_MODULE_LOADING", "EAGER", true);
+
+	const char *daemon = getenv("TEST_MPS_PIPES");
+
 	/* A client that finds no daemon in its pipe folder runs without MPS. */
 	setenv("CUDA_MPS_PIPE_DIRECTORY", test->needs & NEEDS_MPS && daemon ? daemon : folder,
 	       true);
