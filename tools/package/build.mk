@@ -41,7 +41,7 @@ $(abspath $(SETUP))/sysroot/%:
 # Without -B and -L, gcc still takes the start files and libraries of this machine. The other
 # dependencies do come from here.
 SYSROOT_FLAGS = $(if $(SYSROOT),--sysroot=$(SYSROOT) -B$(SYSROOT)/usr/lib64 \
-	-L$(SYSROOT)/usr/lib64 -idirafter /usr/include)
+	-L$(SYSROOT)/usr/lib64 -L/usr/lib/$(shell uname -m)-linux-gnu -idirafter /usr/include)
 PORTABLE = $(BUILD)/portable$(if $(SYSROOT),,-host)
 MAKE_PORTABLE = $(MAKE) BUILD=$(PORTABLE) CC='$(CC) $(SYSROOT_FLAGS)'
 
