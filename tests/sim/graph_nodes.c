@@ -36,7 +36,7 @@ CUgraphNodeParams node_params_set(const CUDA_MEMSET_NODE_PARAMS *set, CUcontext 
 CUgraphNodeParams node_params_host(const CUDA_HOST_NODE_PARAMS *host)
 {
 	return (CUgraphNodeParams){.type = CU_GRAPH_NODE_TYPE_HOST,
-	                           .host = {host->fn, host->userData}};
+	                           .host = {.fn = host->fn, .userData = host->userData}};
 }
 
 CUgraphNodeParams node_params_child(CUgraph child)

@@ -59,8 +59,9 @@ static void sms_move(struct sim_sms *to, struct sim_sms *from, unsigned count)
 
 static CUdevResource pack(struct CUdevResourceDesc_st inside)
 {
-	CUdevResource resource = {
-		.sm = {sms_count(&inside.sms), CLUSTER_PORTABLE, CLUSTER_PORTABLE}};
+	CUdevResource resource = {.sm = {.smCount = sms_count(&inside.sms),
+	                                 .minSmPartitionSize = CLUSTER_PORTABLE,
+	                                 .smCoscheduledAlignment = CLUSTER_PORTABLE}};
 
 	if (!resource.sm.smCount)
 		return (CUdevResource){.type = CU_DEV_RESOURCE_TYPE_INVALID};
