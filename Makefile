@@ -10,7 +10,7 @@
 
 BUILD ?= build
 PYTHON ?= python3
-CFLAGS ?= -O2 -g
+CFLAGS ?= $(if $(SANITIZE),-O2,-O3) -g
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
