@@ -66,6 +66,17 @@ def test_a_tensor_can_be_sent_to_another_process(start, allocator):
     assert workers == [{"was_shared": True, "added": [1]}, {"was_shared": True, "added": [0]}]
 
 
+@pytest.mark.skipif("PYTEST_XDIST_WORKER" in os.environ, reason="it fills the GPU")
+def test_workers_fit_on_a_crowded_gpu(start):
+    """Their private copies would take 8 GiB, and 5 are free."""
+    environment = {"CREW": "5"}
+    ballast = start([], "weights_crowded.py", "5", environment=environment)
+    prefix = under_cushion(share="weights")
+    workers = [start(prefix, "weights_crowded.py", "", environment=environment) for _ in range(4)]
+    assert [worker.finish() for worker in workers] == [{"gib": 2, "right": True}] * 4
+    ballast.finish()
+
+
 def test_operators_write_to_shared_tensors(start):
     """OPERATORS=0:1 runs all of them."""
     chosen = os.environ.get("OPERATORS", "1:5")
