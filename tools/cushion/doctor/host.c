@@ -67,7 +67,7 @@ static void check_shared_memory(bool uses_mps)
 {
 	static const char fix[] =
 		"Enlarge or clear /dev/shm; with Docker, pass --ipc=host or --shm-size=8g";
-	struct statvfs mount;
+	struct statvfs mount = {};
 	bool is_usable = access("/dev/shm", W_OK) == 0 && statvfs("/dev/shm", &mount) == 0;
 	unsigned long long mib = is_usable ? mount.f_bavail * mount.f_frsize >> 20 : 0;
 
