@@ -2,6 +2,7 @@
 #include "shim/recorder/track.h"
 
 #include "shim/device.h"
+#include "shim/helper.h"
 #include "shim/lanes/capture.h"
 #include "shim/log/log.h"
 #include "shim/process.h"
@@ -17,6 +18,8 @@
 
 /* Up to here a new track is preferred to an old one, whose history would be lost. */
 #define TRACKS_KEPT 32
+/* After a search for a free track has failed, there is no other for this long. */
+#define FULL_NS 1000000
 
 struct track *tracks[RING_TRACKS];
 atomic_uint track_count;
@@ -24,6 +27,9 @@ atomic_uint track_count;
 /* Held to open a track. A track's own lock is only tried under it. */
 static pthread_mutex_t tracks_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t stream_count;
+static _Atomic uint64_t full_until;
+/* The latest track of each key, which may since have gone to another. No entry means no track. */
+static struct table latest_tracks;
 
 static struct track *add_track(void)
 {
@@ -184,7 +190,10 @@ static struct track *open_track(const struct lane_op *op, const void *key)
 	if (track) {
 		assign(track, op, lane, context);
 		track->key = key;
+		table_put(&latest_tracks, key, track);
 		pthread_mutex_unlock(&track->lock);
+	} else {
+		full_until = helper_now() + FULL_NS;
 	}
 	pthread_mutex_unlock(&tracks_lock);
 	if (!track && log_first("unrecorded_stream", 0))
@@ -192,19 +201,31 @@ static struct track *open_track(const struct lane_op *op, const void *key)
 	return track;
 }
 
+static bool is_own(const struct track *track, const void *key)
+{
+	return track->key == key && track->owner == this_thread && track_has_owner(track);
+}
+
 SLOW_PATH struct track *track_find(const struct lane_op *op, const void *key)
 {
-	EACH_TRACK(track)
-		if (track->key == key && track->owner == this_thread && track_has_owner(track))
-			return track;
-	return open_track(op, key);
+	struct track *latest = table_find(&latest_tracks, key);
+
+	if (latest && is_own(latest, key))
+		return latest;
+	if (latest)
+		EACH_TRACK(track)
+			if (is_own(track, key))
+				return track;
+	return full_until && helper_now() < full_until ? nullptr : open_track(op, key);
 }
 
 /* Nobody can ask the stream about its tail later. */
 void recorder_forget_stream(CUstream stream)
 {
+	if (lane_is_default(stream) || !table_take(&latest_tracks, stream))
+		return;
 	EACH_TRACK(track) {
-		if (lane_is_default(stream) || track->key != stream)
+		if (track->key != stream)
 			continue;
 		pthread_mutex_lock(&track->lock);
 		if (track->key == stream) {
@@ -226,6 +247,8 @@ void recorder_forget_context(CUcontext real)
 			markers_destroy(track);
 			if (track->shared->answer != RING_FAULTED)
 				track_set_done(track, track->queued);
+			if (track->key)
+				table_take(&latest_tracks, track->key);
 			track->context = nullptr;
 			track->key = nullptr;
 		}
