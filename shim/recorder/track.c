@@ -28,7 +28,7 @@ atomic_uint track_count;
 static pthread_mutex_t tracks_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t stream_count;
 static _Atomic uint64_t full_until;
-/* The latest track of each key, which may since have gone to another. No entry means no track. */
+/* Speeds up track_find: the latest track of each key, which may since have gone to another. */
 static struct table latest_tracks;
 
 static struct track *add_track(void)
@@ -222,8 +222,9 @@ SLOW_PATH struct track *track_find(const struct lane_op *op, const void *key)
 /* Nobody can ask the stream about its tail later. */
 void recorder_forget_stream(CUstream stream)
 {
-	if (lane_is_default(stream) || !table_take(&latest_tracks, stream))
+	if (lane_is_default(stream))
 		return;
+	table_take(&latest_tracks, stream);
 	EACH_TRACK(track) {
 		if (track->key != stream)
 			continue;
