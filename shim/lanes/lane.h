@@ -97,6 +97,8 @@ struct lane_op {
 	bool alone;
 	bool peek;
 	bool is_graph;
+	/* It is the program's work on a default stream, which may be in a queue (queue.h). */
+	bool is_default;
 	/* Set while the gate is timing the launch. */
 	struct cost_sample *sample;
 	/* Set if the gate wants the launch on fewer SMs. */
@@ -189,11 +191,9 @@ CUresult lane_peek(struct lane_op *op, CUstream stream);
 /* Returns `result`, or else an error of its own. */
 static inline CUresult lane_end(struct lane_op *op, CUresult result)
 {
-	if (op->lane && !op->alone) {
+	if (op->lane && !op->alone)
 		atomic_store_explicit(&this_thread->inside, nullptr, memory_order_release);
-		return result;
-	}
-	return op->lane || op->epoch != lanes_epoch ? lane_finish(op, result) : result;
+	return unlikely(op->alone || op->epoch != lanes_epoch) ? lane_finish(op, result) : result;
 }
 
 /* As lane_end, and then waits on the host for the lane's work. Other threads may go on using it. */

@@ -153,7 +153,10 @@ CUresult lane_route(struct lane_op *op)
 		result = add_per_thread_lane(&route);
 	else if (unlikely(load_relaxed(&captures_open)) && route.lane->kind <= LANE_DEFAULT)
 		result = order_refuse_implicit(context_current());
-	return result || !route.lane ? result : enter(op, route);
+	if (result || !route.lane)
+		return result;
+	op->is_default = route.lane->kind <= LANE_DEFAULT;
+	return enter(op, route);
 }
 
 CUresult lane_begin_in(struct lane_op *op, struct context *context)
@@ -227,9 +230,15 @@ static CUresult adopt(CUstream stream)
 
 SLOW_PATH CUresult lane_finish(struct lane_op *op, CUresult result)
 {
-	if (op->lane)
-		return first_error(result, finish_alone(op));
-	return result || op->peek ? result : adopt(op->stream);
+	if (op->lane && op->alone)
+		result = first_error(result, finish_alone(op));
+	if (result || op->peek || op->epoch == lanes_epoch)
+		return result;
+	if (!op->lane)
+		return adopt(op->stream);
+	/* Another thread may have moved the queue just before this work was on its lane. */
+	return op->is_default && !this_thread->detours ? follow_queue(op->lane->owner)
+	                                               : CUDA_SUCCESS;
 }
 
 CUresult lane_end_and_wait(struct lane_op *op, CUresult result)

@@ -3,6 +3,10 @@
  */
 #include "tests/scenarios/common/torch.h"
 
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
 static CUcontext primary, native;
 static trail_t *trail;
 
@@ -114,6 +118,52 @@ TEST(context_of_another_library_stays_independent, .needs = NEEDS_SIMULATOR)
 
 	run_on_thread(decode, &decoding);
 	EXPECT(!sim_happens_before(forward, decoding));
+}
+
+constexpr int RACES = 20000;
+static atomic_int races_begun, races_run;
+static const struct sim_launch *_Atomic racer;
+
+static CUresult launch_empty(void)
+{
+	return kernel_launch(call_empty(), nullptr);
+}
+
+static void *race_in_merged(void *)
+{
+	gpu_context(0, 16);
+	for (int race = 1; race <= RACES; race++) {
+		FROM_TORCH(launch_empty);
+		races_begun = race;
+		while (races_begun == race)
+			FROM_TORCH(launch_empty);
+		racer = sim_last_launch();
+		races_run = race;
+		while (races_run)
+			sched_yield();
+	}
+	return nullptr;
+}
+
+TEST(launch_that_races_with_a_move_of_the_queue_is_in_it, .needs = NEEDS_SIMULATOR)
+{
+	pthread_t thread;
+
+	open_contexts();
+	FROM_TORCH(launch_empty);
+	EXPECT(!pthread_create(&thread, nullptr, race_in_merged, nullptr));
+	for (int race = 1; race <= RACES; race++) {
+		while (races_begun != race)
+			sched_yield();
+		races_begun = 0;
+		FROM_TORCH(launch_empty);
+		while (races_run != race)
+			sched_yield();
+		FROM_TORCH(launch_empty);
+		EXPECT(sim_happens_before(racer, sim_last_launch()));
+		races_run = 0;
+	}
+	pthread_join(thread, nullptr);
 }
 
 TEST(queue_outlives_the_context_of_its_last_work, SHARES)
