@@ -7,15 +7,16 @@
  * A program that waits in the middle of a request, for each token say, would let a background
  * kernel in every time. So the gate lingers if more work has lately come right after a wait.
  *
- * A request that is bound by the host leaves the GPU idle between its kernels. So a launch that
- * finds all earlier work done lends the GPU, by opening the door for brief kernels, until one finds
- * work waiting or launches pause.
+ * A request that is bound by the host leaves the GPU idle between its kernels. So under MPS, a
+ * launch that finds all earlier work done lends the GPU, by opening the door for brief kernels,
+ * until one finds work waiting or launches pause.
  */
 #include "shim/device.h"
 #include "shim/gate/state.h"
 #include "shim/helper.h"
 #include "shim/lanes/capture.h"
 #include "shim/lanes/hold.h"
+#include "shim/mps.h"
 
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -41,7 +42,7 @@ static void open_gate(struct gate *gate)
 
 static void lend(struct gate *gate, bool lends)
 {
-	if (!gate->urgent.closed || gate->urgent.lends == lends)
+	if (!gate->urgent.closed || gate->urgent.lends == lends || !mps_is_client())
 		return;
 	page_set_door(gate->file.page, GATE_BRIEF, gate->urgent.slot, !lends);
 	gate->urgent.lends = lends;
@@ -149,10 +150,10 @@ void urgent_admit(struct gate *gate, struct lane *lane, bool is_kernel)
 {
 	if (!load_relaxed(&gate->urgent.stirred))
 		store_relaxed(&gate->urgent.stirred, true);
-	if (lane->is_busy)
-		pace(gate, lane, is_kernel);
-	else if (gate->file.page->background_extent)
+	if (!lane->is_busy && gate->file.page->background_extent)
 		add_busy_lane(gate, lane);
+	else if (lane->is_busy && mps_is_client())
+		pace(gate, lane, is_kernel);
 }
 
 void urgent_check(struct gate *gate)
