@@ -9,7 +9,7 @@
 
 #include "shim/recorder/track.h"
 
-#define MARKERS_SPACING_US 200
+#define MARKERS_SPACING_US 1000
 #define MARKERS_BURST 128
 /* The most entries that share one marker. */
 #define MARKERS_GAP_MAX 32
