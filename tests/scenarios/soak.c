@@ -29,6 +29,7 @@ enum resource {
 	HEAP_KIB,
 	RESIDENT_KIB,
 	DRIVER_OBJECTS,
+	EVENTS,
 	GPU_KIB,
 	RESOURCES
 };
@@ -43,7 +44,10 @@ static const struct {
 	[THREADS] = {"threads", 0, 0},
 	[HEAP_KIB] = {"heap KiB", 16, 1024},
 	[RESIDENT_KIB] = {"resident KiB", 0, 8 * KIB},
-	[DRIVER_OBJECTS] = {"driver objects", 8 + SPARE_EVENTS, 0},
+	[DRIVER_OBJECTS] = {"driver objects", 8, 0},
+	/* Each of the 32 tracks that the recorder keeps comes to hold the most that it has needed.
+         */
+	[EVENTS] = {"events", 32L * 12, 0},
 	[GPU_KIB] = {"KiB used on the GPU", 0, 8 * KIB},
 };
 
@@ -188,9 +192,9 @@ static void measure(long held[RESOURCES])
 	held[THREADS] = fewest_entries("/proc/self/task");
 	held[HEAP_KIB] = heap_kib();
 	held[RESIDENT_KIB] = test_on_simulator() ? 0 : resident_kib();
-	held[DRIVER_OBJECTS] = 0;
+	held[DRIVER_OBJECTS] = held[EVENTS] = 0;
 	for (int kind = 0; test_on_simulator() && kind < SIM_OBJECT_KINDS; kind++)
-		held[DRIVER_OBJECTS] += sim_live(kind);
+		held[kind == SIM_EVENT ? EVENTS : DRIVER_OBJECTS] += sim_live(kind);
 	if (soak_seconds())
 		CHECK(cuMemGetInfo(&available, &total));
 	held[GPU_KIB] = (long)(total - available) / KIB;
