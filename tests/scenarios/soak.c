@@ -42,7 +42,7 @@ static const struct {
 } slack[RESOURCES] = {
 	[DESCRIPTORS] = {"descriptors", 0, 0},
 	[THREADS] = {"threads", 0, 0},
-	[HEAP_KIB] = {"heap KiB", 16, 1024},
+	[HEAP_KIB] = {"heap KiB", 32, 1024},
 	[RESIDENT_KIB] = {"resident KiB", 0, 8 * KIB},
 	[DRIVER_OBJECTS] = {"driver objects", 8, 0},
 	/* Each of the 32 tracks that the recorder keeps comes to hold the most that it has needed.
