@@ -2,6 +2,7 @@
  * A framework that works in a native context still has one default stream on the GPU.
  */
 #include "tests/scenarios/common/torch.h"
+#include "tests/support/rival.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -120,9 +121,14 @@ TEST(context_of_another_library_stays_independent, .needs = NEEDS_SIMULATOR)
 	EXPECT(!sim_happens_before(forward, decoding));
 }
 
-constexpr int RACES = 20000;
-static atomic_int races_begun, races_run;
-static const struct sim_launch *_Atomic racer;
+static _Atomic enum {
+	RACE_SETTLING,
+	RACE_READY,
+	RACE_ON,
+	RACE_RUN,
+	RACE_LAST
+} race;
+static const struct sim_launch *racer;
 
 static CUresult launch_empty(void)
 {
@@ -132,14 +138,14 @@ static CUresult launch_empty(void)
 static void *race_in_merged(void *)
 {
 	gpu_context(0, 16);
-	for (int race = 1; race <= RACES; race++) {
+	while (race != RACE_LAST) {
 		FROM_TORCH(launch_empty);
-		races_begun = race;
-		while (races_begun == race)
+		race = RACE_READY;
+		while (race == RACE_READY)
 			FROM_TORCH(launch_empty);
 		racer = sim_last_launch();
-		races_run = race;
-		while (races_run)
+		race = RACE_RUN;
+		while (race == RACE_RUN)
 			sched_yield();
 	}
 	return nullptr;
@@ -152,16 +158,16 @@ TEST(launch_that_races_with_a_move_of_the_queue_is_in_it, .needs = NEEDS_SIMULAT
 	open_contexts();
 	FROM_TORCH(launch_empty);
 	EXPECT(!pthread_create(&thread, nullptr, race_in_merged, nullptr));
-	for (int race = 1; race <= RACES; race++) {
-		while (races_begun != race)
+	for (uint64_t end = now_ns() + MILLISECONDS(1000); race != RACE_LAST;) {
+		while (race != RACE_READY)
 			sched_yield();
-		races_begun = 0;
+		race = RACE_ON;
 		FROM_TORCH(launch_empty);
-		while (races_run != race)
+		while (race != RACE_RUN)
 			sched_yield();
 		FROM_TORCH(launch_empty);
 		EXPECT(sim_happens_before(racer, sim_last_launch()));
-		races_run = 0;
+		race = now_ns() < end ? RACE_SETTLING : RACE_LAST;
 	}
 	pthread_join(thread, nullptr);
 }
