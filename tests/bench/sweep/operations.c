@@ -152,7 +152,7 @@ static void look_up(void)
 {
 	void *function;
 
-	CHECK(cuGetProcAddress("cuStreamSynchronize", &function, CUDA_VERSION, 0, nullptr));
+	CHECK(cuGetProcAddress("cuStreamSynchronize", &function, 11030, 0, nullptr));
 }
 
 /* Each row gives a name, a batch size, whether it uses contexts, and what to do. */
