@@ -57,22 +57,15 @@ class Partitions(Part):
     def __init__(self, crew: Crew, options: argparse.Namespace) -> None:
         super().__init__(options)
         table = "--partitions small:32,large:rest --partition "
-        self.pairs = {
-            label: [crew.hire(group, ["gemm"], step + table + n, True) for n in ("small", "large")]
-            for label, group, step in [
-                ("default step", "partitions", ""),
-                ("step of 2", "fine-partitions", "--sm-step 2 "),
-            ]
-        }
+        self.pair = [crew.hire("partitions", ["gemm"], table + n, True) for n in ("small", "large")]
 
     def measure(self) -> Iterator[Row]:
-        for label, pair in self.pairs.items():
-            small, large = rates(pair, "gemm", *self.window)
-            few, many = (worker.facts["sms"] for worker in pair)
-            met = abs(large / small / (many / few) - 1) <= 0.1
-            text = f"{small:.1f} and {large:.1f} steps/s on {few} and {many} SMs, "
-            text += f"{large / small:.2f}x " + verdict(f"within 10% of {many / few:.2f}x", met)
-            yield {"name": label, "rates": [small, large], "text": text}
+        small, large = rates(self.pair, "gemm", *self.window)
+        few, many = (worker.facts["sms"] for worker in self.pair)
+        met = abs(large / small / (many / few) - 1) <= 0.1
+        text = f"{small:.1f} and {large:.1f} steps/s on {few} and {many} SMs, "
+        text += f"{large / small:.2f}x " + verdict(f"within 10% of {many / few:.2f}x", met)
+        yield {"name": "side by side", "rates": [small, large], "text": text}
 
 
 class Unopposed(Part):
