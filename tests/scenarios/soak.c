@@ -45,9 +45,7 @@ static const struct {
 	[HEAP_KIB] = {"heap KiB", 32, 1024},
 	[RESIDENT_KIB] = {"resident KiB", 0, 8 * KIB},
 	[DRIVER_OBJECTS] = {"driver objects", 8, 0},
-	/* Each of the 32 tracks that the recorder keeps comes to hold the most that it has needed.
-         */
-	[EVENTS] = {"events", 32L * 12, 0},
+	[EVENTS] = {"events", SPARE_EVENTS, 0},
 	[GPU_KIB] = {"KiB used on the GPU", 0, 8 * KIB},
 };
 
@@ -67,6 +65,8 @@ struct role {
 	const char *name;
 	const char *partition;
 	void (*work)(void);
+	/* Streams that come and go leave spare events in each of the recorder's 32 tracks. */
+	long more_slack[RESOURCES];
 	struct neighbour process;
 	struct post *post;
 };
@@ -139,7 +139,7 @@ static void churn(void)
 static struct role roles[] = {
 	{.name = "server", .partition = "serve", .work = serve},
 	{.name = "trainer", .partition = "train", .work = train},
-	{.name = "churner", .partition = "train", .work = churn},
+	{.name = "churner", .partition = "train", .work = churn, .more_slack[EVENTS] = 32L * 10},
 };
 #define ROLES (sizeof(roles) / sizeof(*roles))
 #define FOR_ROLES(role) for (struct role *role = roles; role < roles + ROLES; role++)
@@ -309,7 +309,7 @@ static bool is_flat(const struct role *role, const long *before, const long *aft
 	for (int i = 0; i < RESOURCES; i++) {
 		if (after[i])
 			fprintf(report, "; %s %ld to %ld", slack[i].name, before[i], after[i]);
-		flat &= after[i] - before[i] <=
+		flat &= after[i] - before[i] - role->more_slack[i] <=
 		        (test_on_simulator() ? slack[i].on_simulator : slack[i].on_gpu);
 	}
 	fputc('\n', report);
