@@ -55,13 +55,11 @@ struct result operands_read(const struct operands *operands, CUstream stream)
 void operands_disturb(const struct operands *operands, CUstream stream, float value)
 {
 	uint32_t bits;
-	int version;
 
 	memcpy(&bits, &value, sizeof(bits));
-	CHECK(cuDriverGetVersion(&version));
 
 	/* Older drivers have no kernel that runs on any context's stream. */
-	if (version < 12000)
+	if (gpu_driver_version() < 12000)
 		CHECK(cuMemsetD32Async(gpu_address(operands->in), bits, 1, stream));
 	else
 		CHECK(kernel_launch(

@@ -9,15 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A lookup for a later version than the driver's is refused. */
-static int driver_version(void)
-{
-	int version;
-
-	CHECK(cuDriverGetVersion(&version));
-	return version;
-}
-
 static void *open_driver(void)
 {
 	void *driver = dlopen("libcuda.so.1", RTLD_NOW);
@@ -84,8 +75,9 @@ TEST(get_proc_address_found_through_itself_is_hooked, IN_A_CAP, SHARES)
 	PFN_cuGetProcAddress_v12000 lookup = dlsym(open_driver(), "cuGetProcAddress_v2");
 
 	lookup = look_up(lookup, "cuGetProcAddress", 12000, 0);
-	expect_confined(look_up(lookup, "cuLaunchKernel", driver_version(), 0), CU_STREAM_LEGACY);
-	expect_confined(look_up(lookup, "cuLaunchKernel", driver_version(),
+	expect_confined(look_up(lookup, "cuLaunchKernel", gpu_driver_version(), 0),
+	                CU_STREAM_LEGACY);
+	expect_confined(look_up(lookup, "cuLaunchKernel", gpu_driver_version(),
 	                        CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM),
 	                CU_STREAM_PER_THREAD);
 }
@@ -108,7 +100,8 @@ TEST(function_with_the_longest_name_is_known, IN_A_CAP)
 	const char *name = "cuGraphExecExternalSemaphoresSignalNodeSetParams";
 
 	gpu_open(0);
-	EXPECT(look_up(cuGetProcAddress, name, driver_version(), 0) == dlsym(RTLD_DEFAULT, name));
+	EXPECT(look_up(cuGetProcAddress, name, gpu_driver_version(), 0) ==
+	       dlsym(RTLD_DEFAULT, name));
 }
 
 TEST_UNCHANGED(get_proc_address_finds_nothing_newer_than_the_version_asked_for)

@@ -9,6 +9,14 @@
 CUresult cuCtxCreate_v3(CUcontext *context, CUexecAffinityParam *affinity, int count,
                         unsigned flags, CUdevice gpu);
 
+int gpu_driver_version(void)
+{
+	int version;
+
+	CHECK(cuDriverGetVersion(&version));
+	return version;
+}
+
 CUcontext gpu_open(int ordinal)
 {
 	CUcontext primary;
@@ -34,11 +42,9 @@ CUresult gpu_try_context(CUcontext *context, int ordinal, unsigned sms)
 {
 	CUexecAffinityParam affinity = {CU_EXEC_AFFINITY_TYPE_SM_COUNT, {{sms}}};
 	CUctxCreateParams params = {.execAffinityParams = &affinity, .numExecAffinityParams = 1};
-	int version;
 
 	CHECK(cuInit(0));
-	CHECK(cuDriverGetVersion(&version));
-	if (version < FIRST_VERSION_WITH_CREATE_PARAMS)
+	if (gpu_driver_version() < FIRST_VERSION_WITH_CREATE_PARAMS)
 		return cuCtxCreate_v3(context, sms ? &affinity : nullptr, sms != 0, 0, ordinal);
 	return cuCtxCreate(context, sms ? &params : nullptr, 0, ordinal);
 }

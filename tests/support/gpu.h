@@ -6,6 +6,8 @@
 #include "tests/support/harness.h"
 #include "tests/support/kernels.h"
 
+int gpu_driver_version(void);
+
 /* Initialises the driver, and retains the GPU's primary context and makes it current. */
 CUcontext gpu_open(int ordinal);
 int gpu_attribute(int ordinal, CUdevice_attribute attribute);

@@ -1,5 +1,5 @@
 #include "tests/support/kernels.h"
-#include "tests/support/harness.h"
+#include "tests/support/gpu.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -220,10 +220,7 @@ CUfunction kernel_function(enum kernel kernel)
 
 bool kernel_libraries_exist(void)
 {
-	int version;
-
-	CHECK(cuDriverGetVersion(&version));
-	return version >= FIRST_VERSION_WITH_LIBRARIES;
+	return gpu_driver_version() >= FIRST_VERSION_WITH_LIBRARIES;
 }
 
 CUresult kernel_launch_function(CUfunction function, struct kernel_call call, CUstream stream)
