@@ -4,6 +4,7 @@ An urgent step is one request and ends by reading a result back. Any other step 
 Nothing is tuned by timing, since workers start together and would each pick different kernels.
 """
 
+import time
 from collections.abc import Callable
 
 import torch
@@ -23,6 +24,16 @@ UNTUNED = {
     "shape_padding": False,
     "dynamic_scale_rblock": False,
 }
+
+# The seconds that each reading of a result took. Whoever times the requests empties it.
+waits: list[float] = []
+
+
+def read_back(result: Tensor) -> float:
+    start = time.monotonic()
+    value = result.item()
+    waits.append(time.monotonic() - start)
+    return value
 
 
 def vision_model(name: str) -> nn.Module:
@@ -104,7 +115,7 @@ def resnet_graph() -> Step:
     # The graph reads the model and the inputs, but does not keep them alive.
     def request(_operands: object = (model, inputs)) -> float:
         graph.replay()
-        return result.item()
+        return read_back(result)
 
     return request
 
@@ -114,7 +125,7 @@ def resnet_eager() -> Step:
 
     @torch.inference_mode()
     def request() -> float:
-        return model(inputs)[0, 0].item()
+        return read_back(model(inputs)[0, 0])
 
     request()
     return request
@@ -128,14 +139,14 @@ def decoding() -> Step:
     first = torch.zeros(1, 1, dtype=torch.long, device=DEVICE)
 
     @torch.inference_mode()
-    def request() -> list[int]:
+    def request() -> list[float]:
         token, answer = first, []
         for position in range(PROMPT_TOKENS, PROMPT_TOKENS + TOKENS_PER_REQUEST):
             state = model.embed(token)
             for block, cache in zip(model.blocks, caches[..., : position + 1, :]):
                 state = block(state, cache)
             token = model.head(state).argmax(2)
-            answer.append(int(token))
+            answer.append(read_back(token))
         return answer
 
     request()

@@ -3,6 +3,7 @@
 import argparse
 import math
 import random
+import statistics
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,7 +14,6 @@ from report import Row, Section, failure, verdict
 class Workload(NamedTuple):
     urgent: str
     neighbour: str
-    mean_pause: float
 
 
 class Arrangement(NamedTuple):
@@ -27,12 +27,12 @@ class Arrangement(NamedTuple):
 
 
 WORKLOADS = {
-    "gemm": Workload("resnet_graph", "gemm", 0.004),
-    "training": Workload("resnet_graph", "resnet_training", 0.004),
-    "eager": Workload("resnet_eager", "gemm", 0.008),
+    "gemm": Workload("resnet_graph", "gemm"),
+    "training": Workload("resnet_graph", "resnet_training"),
+    "eager": Workload("resnet_eager", "gemm"),
     # These two are kept out of tuning.
-    "decoding": Workload("decoding", "gemm", 0.008),
-    "compiled": Workload("resnet_graph", "compiled_training", 0.004),
+    "decoding": Workload("decoding", "gemm"),
+    "compiled": Workload("resnet_graph", "compiled_training"),
 }
 
 SHARE, PRIORITY = "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "CUDA_MPS_CLIENT_PRIORITY"
@@ -45,16 +45,24 @@ ARRANGEMENTS = {
     "cushion-mps": Arrangement(True, "--priority urgent", "--priority background"),
 }
 
+MEAN_PAUSE = 0.004
 # p99.9 is given only when this many requests lie beyond it.
 TAIL_REQUESTS = 5
 # An arrangement that takes this many times the sum of the pauses ends with fewer requests.
-PATIENCE = 2.5
+PATIENCE = 10
 
 
-def percentiles(latencies: list[float]) -> Row:
-    milliseconds = [round(1000 * each, 4) for each in latencies]
+def tail_parts(timings: list[list[float]]) -> Row:
+    """How the slowest hundredth of the requests spent their time, in ms."""
+    slowest = sorted(timings)[-math.ceil(len(timings) / 100) :]
+    latency, waiting = (1000 * statistics.mean(column) for column in zip(*slowest))
+    return {"launching": latency - waiting, "waiting": waiting}
+
+
+def summarise(timings: list[list[float]]) -> Row:
+    milliseconds = [round(1000 * latency, 4) for latency, _ in timings]
     ordered = sorted(milliseconds)
-    row: Row = {"requests": len(ordered), "milliseconds": milliseconds}
+    row: Row = {"requests": len(ordered), "milliseconds": milliseconds} | tail_parts(timings)
     for name, thousandths in [("p50", 500), ("p99", 990), ("p99.9", 999)]:
         rank = math.ceil(len(ordered) * thousandths / 1000)
         if name != "p99.9" or len(ordered) - rank >= TAIL_REQUESTS:
@@ -65,6 +73,7 @@ def percentiles(latencies: list[float]) -> Row:
 def describe(row: Row) -> str:
     text = "  ".join(f"{name} {row[name]:6.2f}" for name in ("p50", "p99", "p99.9") if name in row)
     text += f" ms  {row['requests']:5} requests"
+    text += f"  tail {row['launching']:5.2f} launching + {row['waiting']:5.2f} waiting"
     return text + (f"  neighbour {row['share']:6.1%}" if "share" in row else "")
 
 
@@ -95,7 +104,7 @@ class Latency:
 
     def serve(self, worker: Worker, load: Workload, warm_up: float) -> dict[str, Any]:
         schedule = random.Random(self.options.seed)
-        pauses = [schedule.expovariate(1 / load.mean_pause) for _ in range(self.options.requests)]
+        pauses = [schedule.expovariate(1 / MEAN_PAUSE) for _ in range(self.options.requests)]
         limit = PATIENCE * sum(pauses)
         worker.send(command="serve", job=load.urgent, pauses=pauses, warm_up=warm_up, limit=limit)
         return worker.receive(warm_up + limit)
@@ -106,12 +115,12 @@ class Latency:
         with looping([neighbour], load.neighbour) as ends:
             served = self.serve(urgent, load, self.options.warm_up)
         share = rate_between(ends[0], served["start"], served["end"]) / full_rate
-        return percentiles(served["latencies"]) | {"share": share}
+        return summarise(served["timings"]) | {"share": share}
 
     def measure_workload(self, load: Workload) -> Iterator[Row]:
         urgent, neighbour = self.pairs["time-slicing"]
         if load.urgent not in self.limits:
-            self.limits[load.urgent] = percentiles(self.serve(urgent, load, 0.2)["latencies"])
+            self.limits[load.urgent] = summarise(self.serve(urgent, load, 0.2)["timings"])
         limit = self.limits[load.urgent]
         yield limit | {"name": "no neighbour", "kind": "limit", "text": describe(limit)}
         (rate,) = rates([neighbour], load.neighbour, self.options.warm_up, self.options.seconds)

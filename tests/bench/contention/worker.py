@@ -13,7 +13,7 @@ import time
 from typing import Any
 
 import torch
-from jobs import JOBS, Step
+from jobs import JOBS, Step, waits
 
 MPS_ENABLED_ATTRIBUTE = 133
 # A loop stays this far ahead of the GPU, and at least two steps.
@@ -40,24 +40,26 @@ def rest() -> None:
     torch.cuda.empty_cache()
 
 
-def time_requests(request: Step, pauses: list[float], seconds: float) -> list[float]:
-    latencies, deadline = [], time.monotonic() + seconds
+def time_requests(request: Step, pauses: list[float], seconds: float) -> list[tuple[float, float]]:
+    """Gives each request's latency, and the part of it that was spent waiting for results."""
+    timings, deadline = [], time.monotonic() + seconds
     for pause in pauses:
+        waits.clear()
         time.sleep(pause)
         start = time.monotonic()
         if start > deadline:
             break
         request()
-        latencies.append(time.monotonic() - start)
-    return latencies
+        timings.append((time.monotonic() - start, sum(waits)))
+    return timings
 
 
 def serve(request: Step, pauses: list[float], warm_up: float, limit: float) -> None:
     gc.disable()
     time_requests(request, pauses * 100, warm_up)
     start = time.monotonic()
-    latencies = time_requests(request, pauses, limit)
-    answer(latencies=latencies, start=start, end=time.monotonic())
+    timings = time_requests(request, pauses, limit)
+    answer(timings=timings, start=start, end=time.monotonic())
     gc.enable()
 
 
