@@ -40,6 +40,11 @@ static struct demands read_demands(const struct launch *launch, const struct ker
 	return demands;
 }
 
+unsigned wide_cluster_blocks(const struct launch *launch, const struct kernel *kernel)
+{
+	return read_demands(launch, kernel).cluster_blocks;
+}
+
 static uint64_t count_blocks(const CUlaunchConfig *config)
 {
 	return (uint64_t)config->gridDimX * config->gridDimY * config->gridDimZ;

@@ -7,6 +7,9 @@
 #include "shim/lanes/capture.h"
 #include "shim/launch/launch.h"
 
+/* The blocks in one of its clusters, or 0 if it has none. Its context must be current. */
+unsigned wide_cluster_blocks(const struct launch *launch, const struct kernel *kernel);
+
 /* Whether it can run on `stream`, which has `sms` SMs. Its context must be current. */
 bool wide_fits(const struct launch *launch, CUstream stream, unsigned sms);
 
