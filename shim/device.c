@@ -173,3 +173,11 @@ void devices_close_claims(void)
 		gate_close_in_child(&devices[i]);
 	}
 }
+
+struct device *device_with_fewer_sms(void)
+{
+	CUdevice ordinal;
+	struct device *device = driver.cuCtxGetDevice(&ordinal) ? nullptr : device_of(ordinal);
+
+	return device && device_shown_sms(device) < device->total_sms ? device : nullptr;
+}

@@ -83,6 +83,9 @@ static inline unsigned device_shown_sms(const struct device *device)
 	return device->shown_sms ?: device->total_sms;
 }
 
+/* The GPU of the current context, if the program is shown fewer SMs than that has; else null. */
+struct device *device_with_fewer_sms(void);
+
 /* With the lock: splits the GPU, unless that was done. */
 bool device_plan(struct device *device, struct policy_error *error);
 

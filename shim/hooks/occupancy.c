@@ -48,12 +48,10 @@ static bool is_survey(const struct kernel *kernel)
  */
 static CUresult answer_survey(int *count, const struct kernel *kernel, const CUlaunchConfig *config)
 {
-	CUdevice ordinal;
-	CUresult result = driver.cuOccupancyMaxActiveClusters(count, kernel->handle, config)
-	                          ?: driver.cuCtxGetDevice(&ordinal);
-	struct device *device = result ? nullptr : device_of(ordinal);
+	CUresult result = driver.cuOccupancyMaxActiveClusters(count, kernel->handle, config);
+	struct device *device = result ? nullptr : device_with_fewer_sms();
 
-	if (device && device_shown_sms(device) < device->total_sms) {
+	if (device) {
 		struct launch launch = {.config = *config};
 		unsigned blocks = wide_cluster_blocks(&launch, kernel) ?: 1;
 

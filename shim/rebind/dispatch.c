@@ -4,6 +4,7 @@
  */
 #include "shim/contexts/context.h"
 #include "shim/guard/guard.h"
+#include "shim/rebind/algorithm.h"
 #include "shim/rebind/object.h"
 #include "shim/rebind/place.h"
 #include "shim/rebind/rebind.h"
@@ -179,5 +180,9 @@ struct outcome rebind_dispatch(unsigned stub, struct frame *frame)
 	frame->id = id;
 	if (unlikely(!target))
 		return dispatch_slowly(bank, id, frame);
-	return call_return(call_inside(target, frame, functions[id].words));
+
+	int status = call_inside(target, frame, functions[id].words);
+
+	return algorithm_was_refused(id, status) ? dispatch_slowly(bank, id, frame)
+	                                         : call_return(status);
 }

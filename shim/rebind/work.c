@@ -7,6 +7,7 @@
 #include "shim/cut/cut.h"
 #include "shim/guard/guard.h"
 #include "shim/lanes/detour.h"
+#include "shim/rebind/algorithm.h"
 #include "shim/rebind/packs.h"
 #include "shim/rebind/place.h"
 #include "shim/rebind/report.h"
@@ -149,8 +150,11 @@ static int perform(const struct call *call, struct handle *handle, CUstream stre
 			return workspace_run_with_pack(call);
 		workspace_replace(call);
 	}
-	return rebind_watches(traits & TRAIT_PRODUCT) ? cut_run(call, handle, stream)
-	                                              : call_run(call);
+
+	int status = rebind_watches(traits & TRAIT_PRODUCT) ? cut_run(call, handle, stream)
+	                                                    : call_run(call);
+
+	return algorithm_was_refused(call->id, status) ? algorithm_replace(call) : status;
 }
 
 /* False if the call could not be made. */

@@ -21,3 +21,8 @@ def test_products_and_convolutions_are_right(start, name):
     assert len(seen) == 15
     assert {kind: shapes for kind, shapes in seen.items() if shapes} == {}
     assert program.findings == []
+
+
+@pytest.mark.parametrize("name", ["whole_gpu", "cap_of_96"])
+def test_algorithm_with_large_clusters_still_runs(start, name):
+    assert start(under_cushion(**POLICIES[name]), "saved_algorithm.py").finish() == {"right": True}

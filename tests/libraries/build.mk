@@ -2,8 +2,8 @@
 # The stand-ins lie beside the simulated driver, so the programs find the real ones on a GPU.
 
 STANDINS = tests/libraries/standins
-LIBRARY_TESTS = $(addprefix $(BUILD)/tests/libraries/,caffe_habits contexts cutting devices loading twins \
-	workspaces)
+LIBRARY_TESTS = $(addprefix $(BUILD)/tests/libraries/,algorithms caffe_habits contexts cutting devices \
+	loading twins workspaces)
 
 standin = $(patsubst %,$(SIM_FOLDER)/lib%,$(1))
 

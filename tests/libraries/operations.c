@@ -26,6 +26,7 @@ const struct operation sgemm = OPERATION("cublasSgemm_v2", cublas, run_sgemm);
 
 /* cuBLASLt takes its stream with each call. */
 static CUstream lt_stream;
+const void *lt_algorithm;
 
 static int set_lt_stream(void *, CUstream stream)
 {
@@ -44,7 +45,7 @@ static int run_lt(void *handle, const struct operands *operands)
 	EXPECT_EQ(cublasLtMatrixLayoutInit(&square, CUDA_R_32F, SIDE, SIDE, SIDE), 0);
 	return cublasLtMatmul(handle, &product, &one, operands->in, &square, operands->weights,
 	                      &square, &one, operands->out, &square, operands->out, &square,
-	                      nullptr, operands->scratch, operands->scratch_size, lt_stream);
+	                      lt_algorithm, operands->scratch, operands->scratch_size, lt_stream);
 }
 
 const struct operation lt_matmul = OPERATION("cublasLtMatmul", lt, run_lt);

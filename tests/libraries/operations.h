@@ -51,6 +51,9 @@ struct operation {
 extern const struct operation sgemm, lt_matmul, lt_with_cublas_handle, sparse, solve, generate, fft;
 extern const struct operation implicit_gemm, fft_tiling, winograd, graph;
 
+/* The cublasLtMatmulAlgo_t that cuBLASLt's operations name, or null. */
+extern const void *lt_algorithm;
+
 size_t operands_scratch_size(void);
 
 /* In the current context, with the same values each time. */

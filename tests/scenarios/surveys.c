@@ -1,6 +1,7 @@
 /*
- * Questions about clusters. cuBLAS and cuDNN ask them about empty kernels to learn the GPU's layout,
- * and must be given one that agrees with the SM count. A program asks about kernels that it runs.
+ * Questions about clusters. cuBLAS and cuDNN ask them about empty kernels to learn the GPU's
+ * layout, and must be given one that agrees with the SM count. A program asks about kernels that it
+ * runs.
  */
 #include "tests/scenarios/common/scenario.h"
 
@@ -22,9 +23,10 @@ static int clusters_of(const char *symbol, unsigned blocks)
 	char ptx[256];
 	int count;
 
-	snprintf(ptx, sizeof(ptx),
-	         ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry %s()\n{\nret;\n}\n",
-	         symbol);
+	snprintf(
+		ptx, sizeof(ptx),
+		".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry %s()\n{\nret;\n}\n",
+		symbol);
 	CHECK(cuModuleLoadData(&module, ptx));
 	CHECK(cuModuleGetFunction(&function, module, symbol));
 	CHECK(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1));

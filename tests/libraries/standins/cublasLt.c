@@ -100,6 +100,16 @@ cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t matLayout
 	return set(matLayout->data, layout_sizes, attr, buf, sizeInBytes);
 }
 
+/* An algorithm's first word is its cluster shape. */
+cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t *algo,
+                                                    cublasLtMatmulAlgoConfigAttributes_t attr,
+                                                    void *buf, size_t sizeInBytes,
+                                                    size_t *sizeWritten)
+{
+	return get(algo->data, "2", attr - CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID, buf, sizeInBytes,
+	           sizeWritten);
+}
+
 static struct sampled_matrix matrix_of(const void *start, cublasLtMatrixLayout_t layout,
                                        bool transposed)
 {
@@ -143,6 +153,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t
 	    extent_of(Bdesc, desc[DESC(TRANSB)]) != product.k ||
 	    extent_of(Bdesc, !desc[DESC(TRANSB)]) != product.n || (C == D && Cdesc != Ddesc))
 		return CUBLAS_STATUS_INVALID_VALUE;
+	if (algo && standin_diary.refuses_algorithms)
+		return CUBLAS_STATUS_NOT_SUPPORTED;
 	product.reversed =
 		!algo && product.m * product.n * product.batch < standin_diary.reverses_below;
 	if (standin_diary.emulates)

@@ -55,6 +55,8 @@ struct standin_diary {
 	int64_t reverses_below;
 	/* Each product launches a second kernel. */
 	bool emulates;
+	/* It refuses a named algorithm, as cuBLASLt does if that has clusters and it found none. */
+	bool refuses_algorithms;
 	/* As in cuBLASLt 13, every creation gives one handle, which works in any context. */
 	bool has_common_handle;
 };
