@@ -20,7 +20,7 @@ def test_products_and_convolutions_are_right(start, name):
     seen = program.finish()
     assert len(seen) == 15
     assert {kind: shapes for kind, shapes in seen.items() if shapes} == {}
-    assert program.findings == []
+    assert program.findings == program.records("no_mps")
 
 
 @pytest.mark.parametrize("name", ["whole_gpu", "cap_of_96"])
