@@ -74,3 +74,11 @@ TEST(own_kernel_is_answered_for_the_cap_unless_it_must_run_wider, IN_A_CAP)
 	EXPECT(fitting > 0 && fitting <= 2 * CAP / 8);
 	EXPECT(clusters_of("own_kernel", 16) > 0);
 }
+
+TEST(spare_sms_host_only_pairs, .needs = NEEDS_SIMULATOR,
+     .env = "CUSHION_PARTITIONS=a:32,b:rest CUSHION_PARTITION=b")
+{
+	gpu_open(0);
+	EXPECT_EQ(clusters_of("own_kernel", 2) * 2, 2 * 100);
+	EXPECT_EQ(clusters_of("own_kernel", 4) * 4, 2 * 88);
+}

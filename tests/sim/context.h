@@ -65,6 +65,7 @@ CUgreenCtx green_handle(CUcontext context);
 
 struct sim_sms sms_first(unsigned count);
 unsigned sms_count(const struct sim_sms *sms);
+unsigned sms_for_clusters(const struct sim_sms *sms, unsigned blocks);
 
 static inline bool sms_has(const struct sim_sms *sms, unsigned id)
 {

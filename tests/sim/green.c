@@ -38,9 +38,16 @@ struct sim_sms sms_first(unsigned count)
 
 unsigned sms_count(const struct sim_sms *sms)
 {
+	return sms_for_clusters(sms, 1);
+}
+
+/* Measured on an H200: the SMs that are in no group host only pairs. */
+unsigned sms_for_clusters(const struct sim_sms *sms, unsigned blocks)
+{
+	unsigned end = blocks > FINE_STEP ? COSCHEDULED_GROUPS_MAX * CLUSTER_PORTABLE : GPU_SMS;
 	unsigned count = 0;
 
-	for (unsigned id = 0; id < GPU_SMS; id++)
+	for (unsigned id = 0; id < end; id++)
 		count += sms_has(sms, id);
 	return count;
 }

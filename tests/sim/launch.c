@@ -262,7 +262,9 @@ CUresult impl_cuOccupancyMaxActiveClusters(int *clusters, CUfunction function,
 	TRY(cluster_task(function, config, &task));
 	unsigned size = task.kernel.cluster;
 	REQUIRE(size, INVALID_CLUSTER_SIZE);
-	*clusters = size > largest_cluster(&task) ? 0 : (int)(launch_capacity(&task) / size);
+	unsigned blocks = launch_capacity(&task) / sms_count(&task.context->sms) *
+	                  sms_for_clusters(&task.context->sms, size);
+	*clusters = size > largest_cluster(&task) ? 0 : (int)(blocks / size);
 	return CUDA_SUCCESS;
 }
 
