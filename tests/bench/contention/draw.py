@@ -28,10 +28,13 @@ def level(y: float, style: str) -> str:
 def panel(title: str, rows: list[Row]) -> Iterator[str]:
     """Latency is on a log scale, since plain MPS is ten times worse than the rest."""
     points = sorted((row for row in rows if "share" in row), key=lambda row: row["p99"])
+    # The process that ran alone may have been slower than another.
+    fastest = max(1, *(row["share"] for row in points))
+    points = [row | {"share": row["share"] / fastest} for row in points]
     limit = next(row["p99"] for row in rows if row.get("kind") == "limit")
     low, high = min(limit, points[0]["p99"]) / 1.3, max(limit, points[-1]["p99"]) * 1.3
     least = math.floor(min(0.8, *(row["share"] for row in points)) * 10) - 1
-    most = max(10.2, *(row["share"] * 10 for row in points))
+    most = 10.2
 
     def x_of(share: float) -> float:
         return LEFT + (RIGHT - LEFT) * (share * 10 - least) / (most - least)
@@ -47,7 +50,7 @@ def panel(title: str, rows: list[Row]) -> Iterator[str]:
             yield text(LEFT - 4, y_of(tick) + 4, f"{tick:g} ms", "end")
     for tenths in range(max(least, 0), 11):
         yield text(x_of(tenths / 10), BOTTOM + 15, f"{tenths}0%")
-    yield text((LEFT + RIGHT) / 2, BOTTOM + 31, "neighbour's throughput against running alone")
+    yield text((LEFT + RIGHT) / 2, BOTTOM + 31, "neighbour's throughput against its fastest run")
     yield level(y_of(limit), f'stroke="{COLOURS["limit"]}" stroke-dasharray="4"')
     yield text(LEFT + 4, y_of(limit) + 12, f"no neighbour {limit:.2f}", "start", COLOURS["limit"])
     label_y = math.inf
