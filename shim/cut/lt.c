@@ -4,6 +4,7 @@
  */
 #include "shim/cut/plan.h"
 #include "shim/hooks/lookup.h"
+#include "shim/rebind/matmul.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,20 +23,6 @@
 /* The others have outputs of their own, or sum over N. */
 #define EPILOGUES_CUT                                                                              \
 	(CUBLASLT_EPILOGUE_DEFAULT | CUBLASLT_EPILOGUE_RELU_BIAS | CUBLASLT_EPILOGUE_GELU)
-
-enum {
-	WORD_DESC = 1,
-	WORD_ALPHA,
-	WORD_A,
-	WORD_B = WORD_A + 2,
-	WORD_BETA = WORD_B + 2,
-	WORD_C,
-	WORD_D = WORD_C + 2,
-	WORD_ALGO = WORD_D + 2,
-	WORD_WORKSPACE,
-	WORD_WORKSPACE_SIZE,
-	WORDS = WORD_WORKSPACE_SIZE + 2
-};
 
 /* Each matrix's layout is in the word after its address. */
 static const unsigned matrix_words[OPERAND_D + 1] = {WORD_A, WORD_B, WORD_C, WORD_D};

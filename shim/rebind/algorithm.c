@@ -2,8 +2,7 @@
 
 #include "shim/device.h"
 #include "shim/hooks/lookup.h"
-
-constexpr unsigned WORD_ALGO = 12;
+#include "shim/rebind/matmul.h"
 
 static bool has_large_clusters(const struct call *call, const cublasLtMatmulAlgo_t *algo)
 {
