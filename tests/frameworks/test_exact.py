@@ -20,7 +20,8 @@ def test_products_and_convolutions_are_right(start, name):
     seen = program.finish()
     assert len(seen) == 15
     assert {kind: shapes for kind, shapes in seen.items() if shapes} == {}
-    assert program.findings == program.records("no_mps")
+    notices = ["no_mps"] if "partitions" in POLICIES[name] else []
+    assert [finding["event"] for finding in program.findings] == notices
 
 
 @pytest.mark.parametrize("name", ["whole_gpu", "cap_of_96"])

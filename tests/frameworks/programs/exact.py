@@ -74,7 +74,7 @@ def with_gradients(operation, operands, gradient):
 
 
 def is_right_both_ways(operation, operands, gradient, tolerance):
-    """The reference is in double precision, which neither library runs in clusters."""
+    """The reference is in double precision, and is computed without cuDNN."""
     actual = on_nan(lambda: with_gradients(operation, operands, gradient))
     with torch.backends.cudnn.flags(enabled=False), sdpa_kernel(SDPBackend.MATH):
         expected = with_gradients(
